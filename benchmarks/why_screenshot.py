@@ -9,25 +9,26 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from playwright.sync_api import Browser, Locator, sync_playwright
+from playwright.sync_api import BrowserContext, Locator, sync_playwright
 
 from kgrec.api.browser import browser_link
 from kgrec.server.managed import ensure_running
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "chrome"])), None)
-# Browser's page would otherwise fetch fonts and news from the internet.
+# Chromium's own services stay offline too.
 _LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 
 
 @contextmanager
-def chromium() -> Iterator[Browser]:
+def chromium() -> Iterator[BrowserContext]:
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=[_LOOPBACK_ONLY])
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=[_LOOPBACK_ONLY])
+        yield browser.new_context(viewport={"width": 1200, "height": 760}, device_scale_factor=1.5)
 
 
-def draw(browser: Browser, url: str) -> Locator:
+def draw(browser: BrowserContext, url: str) -> Locator:
     """Do as `kgrec db browser` says, and return the result's frame once it holds a picture."""
-    page = browser.new_page(viewport={"width": 1200, "height": 760}, device_scale_factor=1.5)
+    page = browser.new_page()
     page.set_default_timeout(120_000)
     page.goto(url)
     page.get_by_test_id("password").fill(ensure_running().password)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, Self
 from urllib.parse import urlsplit
 
@@ -21,6 +22,7 @@ _CONNECT_SECONDS = 10
 # A pooled connection that was idle for longer is tested first: a firewall may have dropped it.
 _IDLE_SECONDS = 5
 _OLDEST = (5, 26)
+_WRITES = re.compile(r"^(?:(?!//).)*\b(CREATE|MERGE|SET|REMOVE|DELETE)\b", re.MULTILINE)
 
 
 @dataclass
@@ -55,7 +57,9 @@ class Database:
 
     def run_text(self, text: str, parameters: Mapping[str, Any]) -> list[neo4j.Record]:
         # Never auto-commit: a killed command's statement would run on, and commit unguarded.
-        with self.transaction() as bound, explained(self.server):
+        # A cluster sends reads to any member. The lock's holder must see the leader's state.
+        reads = not self._guard and _only_reads(text)
+        with self.transaction(reads=reads) as bound, explained(self.server):
             assert bound._open is not None
             result = bound._open.transaction.run(text, dict(parameters))
             records = list(result)
@@ -64,12 +68,17 @@ class Database:
             return records
 
     @contextmanager
-    def transaction(self, *, timeout: float | None = None, commit: bool = True) -> Iterator[Self]:
+    def transaction(
+        self, *, timeout: float | None = None, commit: bool = True, reads: bool = False
+    ) -> Iterator[Self]:
         """A database whose statements stand or fall together. Inside another one, it joins that."""
         if self.in_transaction:
             yield self
             return
-        with self._session() as session, session.begin_transaction(timeout=timeout) as transaction:
+        with (
+            self._session(neo4j.READ_ACCESS if reads else neo4j.WRITE_ACCESS) as session,
+            session.begin_transaction(timeout=timeout) as transaction,
+        ):
             opened = _Open(transaction)
             bound = replace(self, _open=opened)
             yield bound
@@ -96,13 +105,15 @@ class Database:
             reading.rollback()
 
     @contextmanager
-    def _session(self, mode: str = neo4j.WRITE_ACCESS) -> Iterator[neo4j.Session]:
+    def _session(self, mode: str) -> Iterator[neo4j.Session]:
+        # One server needs no bookmarks, and after a restore it would wait for them in vain.
+        bookmarks = None if self.server.managed else self._driver.execute_query_bookmark_manager
         with (
             explained(self.server),
             self._driver.session(
                 database=self.server.database,
                 default_access_mode=mode,
-                bookmark_manager=self._driver.execute_query_bookmark_manager,
+                bookmark_manager=bookmarks,
             ) as session,
         ):
             yield session
@@ -156,12 +167,32 @@ def _driver(server: Server) -> neo4j.Driver:
             liveness_check_timeout=_IDLE_SECONDS,
             notifications_min_severity="OFF",
             telemetry_disabled=True,
+            resolver=_managed_address() if server.managed else None,
         )
     except (ConfigurationError, ValueError) as error:
         raise KgrecError(
             f"{server.address_setting} is {server.uri!r}, which is no Neo4j address. "
             "It should look like bolt://localhost:7687 or neo4j+s://host."
         ) from error
+
+
+def _managed_address() -> Callable[[object], list[neo4j.Address]]:
+    """Asked for each new connection, since a restarted server may have taken another port."""
+    from kgrec.server.instance import HOST, Instance
+
+    instance = Instance()
+
+    def resolve(_: object) -> list[neo4j.Address]:
+        if record := instance.running():
+            return [neo4j.Address((HOST, record.bolt_port))]
+        raise DatabaseError("The managed Neo4j is not running. `kgrec db start` starts it.")
+
+    return resolve
+
+
+@lru_cache
+def _only_reads(text: str) -> bool:
+    return not _WRITES.search(text)
 
 
 def _terminates(plan: Mapping[str, Any]) -> bool:

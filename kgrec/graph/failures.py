@@ -107,6 +107,12 @@ def _refusal(server: Server, error: Neo4jError) -> str:
         return f"Neo4j at {server.uri} refused the password of {server.username!r}. {remedy}"
     if code.endswith("DatabaseNotFound"):
         return f"Neo4j at {server.uri} has no database {server.database!r}. Check its name."
+    if "logical size limit" in (error.message or ""):  # Aura's words
+        return (
+            f"The database is full: {error.message} Derived edges take up to a million "
+            "relationships, and no score needs them: ingest with --max-edges 0. Each user's "
+            "published list takes about 45, for each of up to three runs."
+        )
     if "Memory" in code:
         remedy = (
             "Run `kgrec db stop` and the command again, which starts a larger one "

@@ -10,9 +10,9 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from kgrec.errors import KgrecError
-from kgrec.files import DRAFT_PREFIX, check_format, replacing
+from kgrec.files import check_format, replacing
 from kgrec.home import runs_dir
-from kgrec.server import jars, managed
+from kgrec.server import jars, managed, upgrades
 from kgrec.server.instance import Instance
 from kgrec.server.java import Java
 from kgrec.server.launch import launch
@@ -39,6 +39,7 @@ def backup(folder: Path | str) -> Backup:
     instance = Instance()
     if not instance.has_database(_DATABASE):
         raise KgrecError(f"There is no database in {instance.folder} yet. Check KGREC_HOME.")
+    upgrades.refuse_newer(f"The database in {instance.data}", upgrades.store_version(instance))
     with managed.stopped(), replacing(folder) as draft:
         draft.mkdir(mode=0o700)
         _dump(instance, draft)
@@ -63,6 +64,7 @@ def restore(
     _require_managed()
     folder = Path(folder).expanduser().absolute()
     made = _checked(folder)
+    upgrades.refuse_newer(f"The backup {folder}", made.neo4j)
     losses = ["the managed server's whole graph"] * Instance().has_database(_DATABASE)
     if runs := _count_runs(runs_dir()):
         losses.append(f"{runs} saved run{'s' * (runs != 1)}")
@@ -83,6 +85,7 @@ def restore(
             if target.exists():
                 shutil.move(target, staging / f"old {target.name}")
             shutil.move(staging / target.name, target)
+        upgrades.record_version(instance)
         shutil.rmtree(staging)
     return made
 
@@ -135,8 +138,8 @@ def _sums(folder: Path) -> dict[str, str]:
 def _copy_runs(source: Path, target: Path) -> None:
     target.mkdir()
     if source.is_dir():
-        drafts = shutil.ignore_patterns(f"{DRAFT_PREFIX}*")
-        shutil.copytree(source, target, ignore=drafts, dirs_exist_ok=True)
+        unfinished = shutil.ignore_patterns(".*")  # drafts and checkpoints
+        shutil.copytree(source, target, ignore=unfinished, dirs_exist_ok=True)
 
 
 def _count_runs(folder: Path) -> int:

@@ -35,6 +35,7 @@ class Instance:
         self.folder = home_dir() / "neo4j"
         self.conf = self.folder / "conf"
         self.data = self.folder / "data"
+        self.version_file = self.data / "written-by"
         self.log = self.folder / "logs" / "console.log"
         self.password_file = self.folder / "password"
         self.record_file = self.folder / "server.json"

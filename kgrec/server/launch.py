@@ -2,14 +2,16 @@
 
 import secrets
 import shutil
+import socket
 import subprocess
 import time
 
 from kgrec.errors import KgrecError
 from kgrec.files import FREE_SPACE
 from kgrec.server import jars, settings, sizing
-from kgrec.server.instance import Instance, Record, write_private
+from kgrec.server.instance import HOST, Instance, Record, write_private
 from kgrec.server.java import Java
+from kgrec.server.upgrades import claim_store
 from kgrec.terminal import notify
 
 _COLLECTOR = ["-XX:+UseG1GC", "-XX:G1PeriodicGCInterval=60000"]  # an idle server gives heap back
@@ -24,16 +26,18 @@ def launch(instance: Instance) -> Record:
     # With no room for its log, the server could say neither that it is up nor why it is not.
     if shutil.disk_usage(instance.folder).free < _LEAST_FREE_BYTES:
         raise KgrecError(f"Neo4j cannot start: the disk of {instance.folder} is full. {FREE_SPACE}")
+    claim_store(instance)
     notify("Starting Neo4j")
     memory = sizing.planned(instance)
     instance.conf.mkdir(exist_ok=True)
+    options = [*_COLLECTOR, *memory.java_options(), _without_dns(instance)]
     # Seconds pass before Java binds a port that was free, so another program can still take it.
     for preferred in (settings.USUAL_PORTS, settings.ANY_PORTS, settings.ANY_PORTS):
         bolt_port, http_port = map(settings.free_port, preferred)
         text = settings.configuration(bolt_port, http_port, memory.page_cache)
         write_private(instance.conf / "neo4j.conf", text)
         _ensure_password(instance, java)
-        server = java.spawn(*_COLLECTOR, *memory.java_options(), *instance.signature)
+        server = java.spawn(*options, *instance.signature)
         if _comes_up(instance, java, server):
             version = jars.neo4j_version()
             record = Record(
@@ -44,6 +48,13 @@ def launch(instance: Instance) -> Record:
         if "already in use" not in java.log():
             break
     raise java.failure("Neo4j did not start")
+
+
+def _without_dns(instance: Instance) -> str:
+    """The block list is asked after a name is looked up, and the name itself could carry data."""
+    hosts = instance.conf / "hosts"
+    write_private(hosts, f"{HOST} localhost {socket.gethostname()}\n")
+    return f"-Djdk.net.hosts.file={hosts}"
 
 
 def _ensure_password(instance: Instance, java: Java) -> None:

@@ -22,8 +22,13 @@ _FIXED = {
     "dbms.fleet_manager.enabled": "false",
     "server.fleet_discovery.enabled": "false",
     "client.allow_telemetry": "false",
-    # LOAD CSV reads this folder only, not the whole disk.
+    # LOAD CSV reads this folder only: not the whole disk, and no address.
     "server.directories.import": "import",
+    "internal.dbms.cypher_ip_blocklist": "0.0.0.0/0,::/0",
+    # Only a checkpoint deletes logs, and by default one comes every 15 minutes.
+    "db.checkpoint": "VOLUME",
+    "db.checkpoint.interval.volume": "128MiB",
+    "db.tx_log.rotation.size": "32MiB",
     "db.tx_log.preallocate": "false",
     "db.tx_log.rotation.retention_policy": "keep_none",
     # Without it a stop takes ten seconds longer.
@@ -36,12 +41,22 @@ def configuration(bolt_port: int, http_port: int, page_cache: int) -> str:
         **_FIXED,
         "server.memory.pagecache.size": f"{page_cache >> 20}m",
         "browser.post_connect_cmd": login_commands(),
+        "dbms.security.http_static_content_security_policy_header": _browser_policy(bolt_port),
     }
     for connector, port in (("bolt", bolt_port), ("http", http_port)):
         settings[f"server.{connector}.listen_address"] = f"{HOST}:{port}"
         settings[f"server.{connector}.advertised_address"] = f"{HOST}:{port}"
     lines = [f"{name}={value}\n" for name, value in settings.items()]
     return "# kgrec writes this file anew at every start.\n" + "".join(lines)
+
+
+def _browser_policy(bolt_port: int) -> str:
+    """Neo4j's own lets Browser call analytics, feedback, error-reporting and font hosts."""
+    return (
+        "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; "
+        "base-uri 'none'; object-src 'none'; frame-ancestors 'none'; form-action 'self'; "
+        f"connect-src 'self' ws://{HOST}:{bolt_port} ws://localhost:{bolt_port}"
+    )
 
 
 def free_port(preferred: int) -> int:

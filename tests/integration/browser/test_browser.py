@@ -69,6 +69,7 @@ def test_browser_draws_names_and_weights_and_keeps_odd_text_as_text(films, odd):
         assert {"#1director+1.5", "#1genre+0.25", "#1latent-0.5", "#1score9.0"} <= set(edges)
         assert len(edges) == 11  # those of the result, with none added by Browser
 
+    with chromium() as browser:
         frame = draw(browser, browser_link("why", dataset="films", user=user).url)
         frame.get_by_test_id("cypherFrameSidebarTable").click()
         frame.get_by_text(title).first.wait_for()

@@ -19,7 +19,7 @@ from synthetic import small_tables
 import kgrec
 from kgrec.errors import KgrecError
 from kgrec.home import runs_dir
-from kgrec.server import managed, settings
+from kgrec.server import jars, managed, settings
 from kgrec.server.instance import HOST, Instance, Record
 from kgrec.training.store import list_runs
 
@@ -71,6 +71,7 @@ def test_a_life_with_mishaps(instance, server, monkeypatch, cli, tmp_path):
     assert cli("train", "--model", "popular").exit_code == 0
     recommended = cli("recommend", small_tables().interactions["user"][0], "--json")
     assert json.loads(recommended.stdout)["items"]
+    held = kgrec.Recommender()
 
     # It is killed, so a backup has to start it first, and another program takes that start's port
     # after it was found free.
@@ -90,17 +91,42 @@ def test_a_life_with_mishaps(instance, server, monkeypatch, cli, tmp_path):
     for folder in (instance.data / "databases" / "neo4j", runs_dir()):
         shutil.rmtree(folder)
     assert cli(*restore).exit_code == 0
+    managed.stop()
+    monkeypatch.setattr(settings, "USUAL_PORTS", settings.ANY_PORTS)
     second = managed.ensure_running()
     assert second.password == first.password
     assert run(second, "MATCH (k:Kept) RETURN k.n") == [1]
     again = cli("recommend", small_tables().interactions["user"][0], "--json")
     assert again.stdout == recommended.stdout
+    with held:  # it was opened on another port
+        assert second.bolt_uri != first.bolt_uri
+        assert held.recommend("u0").to_dict() == json.loads(recommended.stdout)
     assert [info.model for info in list_runs(small_tables().name)] == ["popular"]
 
     assert json.loads(cli("db", "stop", "--json").stdout) == {"running": False, "stopped": True}
     assert "Stopped." in instance.log.read_text(encoding="utf-8") or os.name != "posix"
     assert "not running" in cli("db", "status").stdout
     assert run(server, "RETURN 1") == [1]
+
+
+def test_a_store_is_copied_before_a_newer_neo4j_opens_it_and_refused_by_an_older(
+    instance, monkeypatch, cli
+):
+    monkeypatch.setenv("JDK_JAVA_OPTIONS", "-Xmx1k")  # the start itself need not succeed
+    store = instance.data / "databases" / "neo4j"
+    store.mkdir(parents=True)
+    (store / "nodes").write_text("old")
+    instance.version_file.write_text("2099.01.0\n")
+    assert "written by Neo4j 2099.01.0" in cli("db", "start").stderr
+    assert not instance.log.exists()
+
+    instance.version_file.write_text("5.26.0\n")
+    cli("db", "start")
+    copy = instance.folder / "data-5.26.0"
+    assert (copy / "databases" / "neo4j" / "nodes").read_text() == "old"
+    assert (copy / instance.version_file.name).read_text() == "5.26.0\n"
+    assert instance.version_file.read_text().strip() == jars.neo4j_version()
+    assert "Keeping" not in cli("db", "start").stderr
 
 
 def test_a_reused_process_id_is_not_taken_for_the_server(instance, bystander):

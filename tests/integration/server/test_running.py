@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from urllib.request import ProxyHandler, build_opener
 
 import psutil
@@ -109,3 +110,16 @@ def test_the_server_has_the_memory_that_was_planned(database):
         {},
     )
     assert record["heap"] == pytest.approx(Instance().running().heap, rel=0.05)
+
+
+def test_transaction_logs_are_deleted_as_they_grow(database):
+    def size():
+        files = (Instance().data / "transactions" / "neo4j").glob("neostore.transaction*")
+        return sum(file.stat().st_size for file in files)
+
+    for _ in range(30):  # 300 MB
+        database.run_text("MERGE (n:Large) SET n.bytes = $bytes", {"bytes": os.urandom(3_500_000)})
+    deadline = time.monotonic() + 60
+    while size() > 200e6 and time.monotonic() < deadline:
+        time.sleep(0.2)
+    assert size() <= 200e6

@@ -50,3 +50,11 @@ def test_a_backup_replaces_nothing_and_is_of_the_managed_server(saved, cli, monk
     assert "Name a new folder" in cli("db", "backup", saved).stderr
     monkeypatch.setenv("NEO4J_URI", "bolt://graph.invalid")
     assert "NEO4J_URI names another" in cli("db", "restore", saved, "--yes").stderr
+
+
+def test_what_a_newer_neo4j_wrote_is_refused(saved, instance, cli):
+    manifest = saved / "backup.json"
+    manifest.write_text(manifest.read_text().replace("2026.08.1", "2099.01.0"))
+    assert "written by Neo4j 2099.01.0" in cli("db", "restore", saved, "--yes").stderr
+    instance.version_file.write_text("2099.01.0\n")
+    assert "written by Neo4j 2099.01.0" in cli("db", "backup", saved.parent / "new").stderr
