@@ -14,7 +14,7 @@ NEED_UV := $(filter $(LOCAL_UV),$(UV))
 # Without its bytecode cache, torch is compiled again by every process that imports it.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-5.26 lint wheel benchmark gpu constraints
+.PHONY: demo test test-5.26 test-lowest lint wheel benchmark gpu constraints
 
 demo: .venv/installed
 	$(BIN)/kgrec demo
@@ -27,6 +27,15 @@ test: .venv/installed-dev
 test-5.26: .venv/installed-dev
 	$(BIN)/pytest -p older_neo4j tests/integration --ignore tests/integration/server \
 		--ignore tests/integration/browser/test_browser.py
+
+# All tests on the lowest version that pyproject.toml allows of each direct dependency.
+test-lowest: | $(BIN)/python $(NEED_UV)
+	$(UV) venv --quiet --clear --python $(BIN)/python build/lowest
+	$(UV) pip compile pyproject.toml --extra serve --extra tune --resolution lowest-direct \
+		--no-deps --quiet --python build/lowest/bin/python > build/lowest/floors.txt
+	$(UV) pip install --python build/lowest/bin/python --constraints build/lowest/floors.txt \
+		--compile-bytecode --editable '.[dev]'
+	build/lowest/bin/pytest $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

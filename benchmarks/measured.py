@@ -16,8 +16,9 @@ from kgrec.evaluation.protocol import Protocol
 from kgrec.evaluation.ranking import target_ranks
 from kgrec.evaluation.splits import Split, make_split
 from kgrec.models.registry import parse_variant
+from kgrec.training.devices import pick_device
 from kgrec.training.run import digest_of
-from kgrec.training.trainer import pick_device, train_model
+from kgrec.training.trainer import train_model
 
 RESULTS = Path(__file__).parent / "results"
 Ranks = dict[str, list[torch.Tensor]]

@@ -18,7 +18,8 @@ from kgrec.evaluation.comparison import as_rows, markdown, standings
 from kgrec.evaluation.ranking import target_ranks
 from kgrec.evaluation.splits import make_split
 from kgrec.models.registry import parse_variant
-from kgrec.training.trainer import pick_device, train_model
+from kgrec.training.devices import pick_device
+from kgrec.training.trainer import train_model
 
 CASES = ("in training", "left out", "left out, items only")
 

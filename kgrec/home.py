@@ -1,6 +1,7 @@
 """Where kgrec keeps its state and its downloads."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
@@ -13,6 +14,15 @@ def home_dir() -> Path:
 
 def runs_dir() -> Path:
     return home_dir() / "runs"
+
+
+def saved_runs(dataset: str) -> dict[str, int]:
+    """For each run of a dataset, when its folder last changed."""
+    found = {}
+    for folder in sorted((runs_dir() / dataset).glob("[!.]*")):
+        with suppress(FileNotFoundError):
+            found[folder.name] = folder.stat().st_mtime_ns
+    return found
 
 
 def cache_dir() -> Path:

@@ -1,5 +1,6 @@
 """The one shape in which every source reaches the graph, and in which the graph is read back."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -76,6 +77,14 @@ class Tables:
     domain: str = "item"  # a key of kgrec.domains.DOMAINS
     accounts: list[FileAccount] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # for the user, such as how many credits matched
+    # The rest matters to an append only. The `item` and `type` of which `values` holds all values,
+    # so that any others go:
+    replaced: pd.DataFrame | None = None
+    # What the loader guessed, as JSON holds it, and a way to read the same source by a dataset's
+    # earlier guesses and its values, since a few new rows are too few to guess by:
+    choices: dict[str, Any] = field(default_factory=dict)
+    reread: "Callable[[Tables, dict[str, Any], pd.DataFrame], Tables] | None" = None
+    only_to_append: str = ""  # why these tables cannot be a whole dataset
 
     def tidy(self) -> Self:
         """Give every table all its columns, merge repeats and complete the catalogue."""

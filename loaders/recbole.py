@@ -10,6 +10,7 @@ from kgrec.errors import KgrecError
 from kgrec.tables import Tables
 
 from .own import items as own
+from .own.value_columns import ITEMS, ValueColumns
 from .reading.columns import Role, find_columns, listing, relation_type, take_roles
 from .reading.delimited import Layout, read_delimited
 from .reading.files import File, Folder
@@ -53,7 +54,9 @@ def load(
     if item_file := folder.find(f"{name}.item"):
         items, features = _read(item_file, [own.ITEM, own.NAME, own.YEAR, own.TEXT], skip_bad_rows)
         items.require_ids("item")
-        tables.values = own.wide_values(items, features, separator="")
+        columns = ValueColumns(ITEMS, items, features, [*features], separator="")
+        columns.read({})
+        tables.values = columns.values
         tables.items = own.catalogue(items)
         items.merge(["item"])
         files.append(items)

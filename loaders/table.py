@@ -1,6 +1,7 @@
 """The user's own tables: interactions, and optionally items, attributes and relations."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any
 
 import pandas as pd
@@ -12,6 +13,7 @@ from kgrec.tables import Tables
 
 from .own import items as own
 from .own.item_files import ItemFiles
+from .own.value_columns import read_as_before, together
 from .reading.columns import Role, find_columns, key, listing, take_roles
 from .reading.numerals import parse_counts, parse_numbers
 from .reading.options import Encoding, PathOrFrame, SkipBadRows
@@ -125,7 +127,7 @@ def load(
         parts.add_long(attributes)
     if relations is not None:
         parts.add_pairs(relations)
-    parts.add_columns(events, others, parts.chosen(others))
+    parts.add_columns("interactions", events, others, parts.chosen(others))
     parts.check(events)
     if items is None and events.frame.columns.isin(["name", "text"]).any():
         parts.items = own.catalogue(events)
@@ -137,6 +139,9 @@ def load(
         relations=parts.relations,
         ordered=_is_ordered(events),
         domain=domain,
+        only_to_append=parts.mismatch,
+        reread=partial(read_as_before, parts.columns) if parts.columns else None,
+        **together(parts.columns),
     )
     return finished(tables, [events], parts.files)
 

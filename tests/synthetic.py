@@ -6,9 +6,11 @@ import torch
 
 from kgrec.data.export import to_heterodata
 from kgrec.evaluation.protocol import Protocol
-from kgrec.models.registry import build_model, settings_for
+from kgrec.evaluation.splits import make_split
+from kgrec.models.registry import build_model, protocol_for, settings_for
 from kgrec.tables import Tables
 from kgrec.training.run import train_run
+from kgrec.training.trainer import train_model
 
 
 def small_tables(ordered=True, users=24, items=40, seed=0):
@@ -84,6 +86,14 @@ def trained(tables, model="rcf", seed=0, protocol=None, device="cpu", **settings
     chosen = settings_for(model, settings)
     data, protocol = to_heterodata(tables), protocol or Protocol()
     return train_run(data, "run", model, chosen, protocol, seed, torch.device(device))
+
+
+def measured(tables, model="rcf", protocol=None, **settings):
+    """The model as it is tested, before it has had the held-out rows."""
+    data = to_heterodata(tables)
+    split = make_split(data, protocol_for([model], data, protocol))
+    chosen, cpu = settings_for(model, settings), torch.device("cpu")
+    return train_model(model, chosen, data, split.train, split.validation, 0, cpu)[0]
 
 
 def scrambled(name, data, train, **settings):

@@ -14,7 +14,8 @@ from kgrec.evaluation.splits import RatingHoldout
 from kgrec.models.hybrid.blocks import transposed
 from kgrec.models.hybrid.paper import PaperHybrid
 from kgrec.models.registry import parse_variant
-from kgrec.training.trainer import fit, pick_device, train_model
+from kgrec.training.devices import pick_device
+from kgrec.training.trainer import Trainer, train_model
 
 
 class LeakyHybrid(PaperHybrid):
@@ -42,7 +43,7 @@ def leaky_paper(bench: RatingBench, variant: str) -> Record:
         torch.manual_seed(0)
         model = LeakyHybrid(Catalogue(bench.data), settings).to(pick_device())
         model.everything = everything
-        record = fit(model, split.train, holdouts[0])
+        record = Trainer(model).fit(split.train, holdouts[0])
         errors = (rating_errors(model, part) for part in holdouts)
         return record_of(*errors, time.process_time() - started) | {"curve": record.curve}
 

@@ -17,8 +17,9 @@ from kgrec.evaluation.protocol import Protocol, SplitKind
 from kgrec.evaluation.ratings import error_metrics, rating_errors
 from kgrec.evaluation.splits import make_split
 from kgrec.models.registry import parse_variant
+from kgrec.training.devices import pick_device
 from kgrec.training.run import digest_of
-from kgrec.training.trainer import pick_device, train_model
+from kgrec.training.trainer import train_model
 
 Record = dict[str, Any]
 

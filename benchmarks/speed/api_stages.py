@@ -76,9 +76,9 @@ def epoch(job: Job, longest: float) -> Figures:
     import torch
 
     from kgrec.models.registry import settings_for
+    from kgrec.training.devices import pick_device
     from kgrec.training.footprint import Size, footprint
     from kgrec.training.run import train_run
-    from kgrec.training.trainer import pick_device
 
     data = kgrec.load_snapshot(Workspace.current(job.size).snapshot)
     settings, device = settings_for(job.model, epochs_for(job)), pick_device(job.device)
@@ -144,8 +144,8 @@ race_quick = race
 def _at_work(job: Job) -> "tuple[Explainer, Histories, list[str]]":
     from kgrec.data.histories import Histories
     from kgrec.explain.explainer import Explainer
+    from kgrec.training.devices import pick_device
     from kgrec.training.run import load_run
-    from kgrec.training.trainer import pick_device
 
     place = Workspace.current(job.size)
     data = kgrec.load_snapshot(place.snapshot)

@@ -16,13 +16,15 @@ from kgrec.graph.datasets import (
     existing_dataset,
     find_dataset,
     list_datasets,
+    reading,
 )
+from kgrec.graph.forgotten import was_forgotten
 from kgrec.graph.leftovers import marked_datasets
 from kgrec.graph.locking import Lock, locked
-from kgrec.graph.lookup import find_item, require_user
+from kgrec.graph.lookup import Titles, unknown_user, user_id
 from kgrec.graph.runs import RunRecord, published_run, stored_runs
 from kgrec.graph.upkeep import changing
-from kgrec.training.store import RunInfo, delete_runs, list_runs
+from kgrec.training.store import RunInfo, delete_runs, delete_unfinished, list_runs, runs_with_users
 
 
 @dataclass(frozen=True)
@@ -99,39 +101,74 @@ def forget(
     dataset: str | None = None,
     confirm: Confirm | None = None,
 ) -> Forgotten:
-    """Erase users and retire items (by id or title), in the graph and in what is served."""
+    """Erase users and retire items, by id or whole title. Doing it again changes nothing."""
     users, items = _each_once(users), _each_once(items)
     if not users and not items:
         raise KgrecError("Say what to forget, with --user or --item.")
     with connect() as db, locked(db, find_dataset(db, dataset).name) as lock:
         current = find_dataset(db, lock.dataset)
-        retired = [item for item in items if item in current.retired]
-        ids = _each_once([find_item(db, current, item) for item in items if item not in retired])
-        nodes = [require_user(db, current, user) for user in users]
-        nodes += [db.one("lookup/item", load=current.load, id=item)["node"] for item in ids]
-        if confirm and nodes:
-            lines = [f"the user {user}, with their history and recommendations" for user in users]
-            lines += [f"the item {item}, from every history and recommendation" for item in ids]
+        users = _each_once([user_id(db, current, user) for user in users])
+        items = _each_once([*map(Titles(db, current).find_to_retire, items)]) if items else []
+        user_nodes = _nodes(db, current, "user", users)
+        item_nodes = _nodes(db, current, "item", items)
+        for user in users:
+            if not (
+                user in user_nodes or was_forgotten(current, user) or _is_in_runs(current, user)
+            ):
+                raise unknown_user(db, current, user)
+        if confirm and (nodes := [*user_nodes.values(), *item_nodes.values()]):
+            lines = [
+                f"the user {user}, with their history and recommendations" for user in user_nodes
+            ]
+            lines += [
+                f"the item {item}, from every history and recommendation" for item in item_nodes
+            ]
             confirm("Forgetting", lines + removal.describe_outside_edges(db, current, nodes))
-        forgotten = Forgotten(current.name, users, retired + ids)
+        forgotten = Forgotten(current.name, users, items)
         with changing(lock, recommend_anew, forgotten.notes) as transaction:
-            for user in users:
+            for user in user_nodes:
                 current = removal.erase_user(transaction, current, user)
-            if ids:
-                removal.retire_items(transaction, current, ids)
+            if item_nodes:
+                removal.retire_items(transaction, current, list(item_nodes))
+    if users:
+        _erase_from_runs(current, users)
     return forgotten
+
+
+def _nodes(db: Database, dataset: Dataset, kind: str, ids: list[str]) -> dict[str, str]:
+    """The element ids of those that are in the graph."""
+    found = {id_: db.run(f"lookup/{kind}", load=dataset.load, id=id_) for id_ in ids}
+    return {id_: records[0]["node"] for id_, records in found.items() if records}
+
+
+def _is_in_runs(dataset: Dataset, user: str) -> bool:
+    for folder in runs_with_users(dataset.name):
+        from kgrec.training.run import users_in  # imports torch
+
+        if user in users_in(folder):
+            return True
+    return False
+
+
+def _erase_from_runs(dataset: Dataset, users: list[str]) -> None:
+    delete_unfinished(dataset.name)
+    for folder in runs_with_users(dataset.name):
+        from kgrec.training.run import forget_in  # imports torch
+
+        forget_in(folder, set(users))
 
 
 def _describe(db: Database, dataset: Dataset) -> DatasetInfo:
     if dataset.format > FORMAT:
         return DatasetInfo(dataset.name, dataset.format)
-    run = published_run(db, dataset)
+    with reading(db, dataset):
+        run, size = published_run(db, dataset), db.one("datasets/size", load=dataset.load)
     return DatasetInfo(
         dataset.name,
         dataset.format,
         dataset.domain,
         dataset.ordered,
-        **db.one("datasets/size", load=dataset.load).data(),
+        **size.data(),
         published=run.name if run else None,
     )
 

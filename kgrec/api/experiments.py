@@ -11,8 +11,9 @@ from kgrec.evaluation.splits import RatingHoldout, make_split
 from kgrec.evaluation.validation import outcomes
 from kgrec.models.registry import parse_variant, protocol_for, settings_for
 from kgrec.terminal import notify
+from kgrec.training.devices import pick_device
 from kgrec.training.limits import check_training
-from kgrec.training.trainer import pick_device, train_model
+from kgrec.training.trainer import train_model
 from kgrec.training.tuning import Trial, search
 
 DEFAULT_MODELS = ("rcf", "ease-recent", "ease", "popular")

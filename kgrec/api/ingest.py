@@ -1,15 +1,15 @@
 """Loading tables into the graph: anew, in place of a dataset, or on top of one."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 from kgrec.errors import KgrecError
 from kgrec.explain.explanation import Recommendations
 from kgrec.graph import append as appending
 from kgrec.graph.budget import plan, values_of
-from kgrec.graph.content import fingerprint, storable
+from kgrec.graph.content import batch_digest, fingerprint, storable
 from kgrec.graph.database import Database, connect, uses_managed_server
 from kgrec.graph.datasets import (
     DEFAULT_MAX_EDGES,
@@ -20,17 +20,21 @@ from kgrec.graph.datasets import (
     save_dataset,
 )
 from kgrec.graph.filters import without_items, without_sparse
+from kgrec.graph.forgotten import without_forgotten
 from kgrec.graph.ingest import choose_labels, holds, store
 from kgrec.graph.labels import relabel, stored_types
 from kgrec.graph.locking import Lock, locked
+from kgrec.graph.lookup import stored_ratings
 from kgrec.graph.removal import describe_loss
 from kgrec.graph.summary import Summary, summarize_graph, summarize_tables
 from kgrec.graph.upkeep import changing
 from kgrec.memory import check_ingest
 from kgrec.names import check_name, safe_name
+from kgrec.ratings import Scale, checked_rating, parse_scale, read_scale
 from kgrec.server.managed import make_room
 from kgrec.tables import FileAccount, Skipped, Tables
 
+_TAKEN = "these very rows were ingested before"
 Outcome = Literal["created", "replaced", "appended", "unchanged", "adjusted", "dry run"]
 # Given what would be destroyed, it returns to go on and raises to stop.
 Confirm = Callable[[str, list[str]], None]
@@ -58,13 +62,14 @@ def ingest(
     min_user: int = 0,
     min_item: int = 0,
     labels: bool | None = None,
+    rating_scale: str | Sequence[float] | None = None,
     dry_run: bool = False,
     confirm: Confirm | None = None,
 ) -> Ingested:
     """Store tables as a dataset, whole or not at all. The same data twice changes nothing.
 
-    `max_edges` and `labels` default to what the dataset already has. `confirm` is asked before
-    `replace` destroys anything.
+    `max_edges`, `labels` and `rating_scale`, such as "1-5", default to what the dataset has.
+    `confirm` is asked before `replace` destroys anything.
     """
     if append and (replace or min_user or min_item):
         raise KgrecError(
@@ -74,7 +79,13 @@ def ingest(
     if max_edges is not None and not 0 <= max_edges < 2**63:
         raise KgrecError(f"--max-edges is {max_edges}. Give a number of edges, or 0 for none.")
     name = safe_name(tables.name) if dataset is None else check_name(dataset)
-    tables = _prepared(tables, min_user, min_item, append)
+    stated = () if rating_scale is None else parse_scale(rating_scale)
+    tables = _prepared(tables, append)
+    batch = batch_digest(tables)
+    if min_user or min_item:
+        tables = _dense(tables, min_user, min_item)
+    if not append:
+        _note_scale(tables, stated)
     if dry_run:
         summary = summarize_tables(tables, DEFAULT_MAX_EDGES if max_edges is None else max_edges)
         return _result(summary, name, "dry run", tables)
@@ -88,14 +99,19 @@ def ingest(
         with locked(db, name) as lock:
             current = find_dataset(db, name) if append else existing_dataset(db, name)
             if current and (append or _is_kept(current, tables, replace)):
-                outcome = _update(lock, current, tables, append, max_edges, labels)
+                given = {"max_edges": max_edges, "rating_scale": stated or None}
+                settings: dict[str, Any] = {
+                    key: value for key, value in given.items() if value is not None
+                }
+                outcome = _update(lock, current, tables, append, labels, settings)
                 return _result(summarize_graph(db, find_dataset(db, name)), name, outcome, tables)
             if current:
                 _allow_replacing(db, current, replace, confirm)
                 labels = _labels_after(db, current) if labels is None else labels
             if max_edges is None:
                 max_edges = current.max_edges if current else DEFAULT_MAX_EDGES
-            seconds = store(lock, tables, replacing=current, max_edges=max_edges, labels=labels)
+            settings = {"max_edges": max_edges, "rating_scale": stated, "batches": (batch,)}
+            seconds = store(lock, tables, replacing=current, labels=labels, **settings)
     summary = summarize_tables(tables, max_edges)
     result = _result(summary, name, "replaced" if current else "created", tables)
     result.seconds.update(seconds)
@@ -108,20 +124,43 @@ def recommend_anew(db: Database, dataset: Dataset, users: list[str]) -> Iterable
     return recommend_for_users(db, dataset, users)
 
 
-def _prepared(tables: Tables, min_user: int, min_item: int, append: bool) -> Tables:
-    """A storable, filtered copy, to whose accounts and notes the ingest may add."""
+def _prepared(tables: Tables, append: bool) -> Tables:
+    """A storable copy, to whose accounts and notes the ingest may add."""
     check_ingest(len(tables.interactions))
     tables = storable(tables)
     tables.accounts, tables.notes = deepcopy(tables.accounts), list(tables.notes)
     if tables.interactions.empty and not append:
         raise KgrecError("There are no interactions to load. Check the file and its columns.")
-    if min_user or min_item:
-        dense = without_sparse(tables, min_user, min_item)
-        if dense.interactions.empty:
-            raise KgrecError("No interaction is left after --min-user and --min-item. Lower them.")
-        _account_for(tables, dense, "below --min-user or --min-item")
-        return dense
+    if tables.only_to_append and not append:
+        raise KgrecError(tables.only_to_append)
     return tables
+
+
+def _dense(tables: Tables, min_user: int, min_item: int) -> Tables:
+    dense = without_sparse(tables, min_user, min_item)
+    if dense.interactions.empty:
+        raise KgrecError("No interaction is left after --min-user and --min-item. Lower them.")
+    return _account_for(tables, dense, "below --min-user or --min-item")
+
+
+def _note_scale(tables: Tables, stated: Sequence[float]) -> None:
+    ratings = tables.interactions["rating"].dropna()
+    scale = read_scale(ratings, stated)
+    if scale is None:
+        notes = ["The ratings look like amounts, so none counts as a dislike."] * (len(ratings) > 0)
+    elif stated:
+        _check_ratings(tables, scale)
+        notes = [scale.describe()]
+    else:
+        stray = int((~scale.holds(ratings) & (ratings != scale.unrated)).sum())
+        notes = [scale.describe(), *[f"{stray:,} outside it count as not rated."] * bool(stray)]
+    if notes:
+        tables.notes.append(" ".join(notes + ["--rating-scale states a scale."] * (not stated)))
+
+
+def _check_ratings(tables: Tables, scale: Scale | None) -> None:
+    for rating in tables.interactions["rating"].dropna().unique():
+        checked_rating(rating, scale)
 
 
 def _make_room(tables: Tables, max_edges: int | None, append: bool) -> None:
@@ -145,38 +184,48 @@ def _update(
     dataset: Dataset,
     tables: Tables,
     append: bool,
-    max_edges: int | None,
     labels: bool | None,
+    settings: dict[str, Any],
 ) -> Outcome:
-    """Change a dataset in place: its budget, its labels and, when appending, its rows."""
+    """Change a dataset in place: its labels, other fields and, when appending, its rows."""
     outcome: Outcome = "unchanged"
-    types = stored_types(lock.db, dataset)
-    wanted = dataset.labels
-    batch = fingerprint(tables) if append else None
-    if append and batch == dataset.last_append:
-        tables.notes.append("These very rows were the last to be appended, and count once.")
-        append = False
+    types, wanted = stored_types(lock.db, dataset), dataset.labels
     if append:
-        appending.check_fit(dataset, tables)
-        rows = without_items(tables, dataset.retired)
-        _account_for(tables, rows, "the item was retired")
+        rows, batches = _new_rows(lock.db, replace(dataset, **settings), tables)
         types, wanted = appending.extended_types(lock.db, dataset, rows)
     if labels is not None:
         wanted = choose_labels(lock.db, dataset.domain, types, labels)
-    budget = dataset.max_edges if max_edges is None else max_edges
 
     with changing(lock, recommend_anew, tables.notes) as db:
-        if (set(wanted), budget) != (set(dataset.labels), dataset.max_edges):
+        if set(wanted) != set(dataset.labels) or replace(dataset, **settings) != dataset:
             if labels is not None:
                 relabel(db, dataset, wanted)
-            dataset = save_dataset(db, dataset, labels=wanted, max_edges=budget)
+            dataset = save_dataset(db, dataset, labels=wanted, **settings)
             outcome = "adjusted"
         if append:
             appended = appending.append(db, dataset, rows, types)
-            save_dataset(db, appended.dataset, last_append=batch)
+            save_dataset(db, appended.dataset, batches=batches)
             _account_for_append(tables, rows, appended)
-            outcome = "appended"
+            if appended.dataset.fingerprint != dataset.fingerprint:
+                outcome = "appended"
     return outcome
+
+
+def _new_rows(db: Database, dataset: Dataset, tables: Tables) -> tuple[Tables, tuple[str, ...]]:
+    """What the dataset is to take of the tables, and its `batches` after that."""
+    appending.check_fit(dataset, tables)
+    batch, rows = batch_digest(tables), appending.as_the_dataset_reads(db, dataset, tables)
+    tables.notes[:] = rows.notes
+    rows.notes = tables.notes
+    if not {batch, fingerprint(tables)}.isdisjoint(dataset.batches):
+        rows = _account_for(rows, replace(rows, interactions=rows.interactions[:0]), _TAKEN)
+    rows = _account_for(rows, without_items(rows, dataset.retired), "the item was retired")
+    rows = _account_for(rows, without_forgotten(rows, dataset), "the user was forgotten")
+    ratings = stored_ratings(db, dataset)
+    if dataset.rating_scale:  # then only the mark for "not rated" is read from them
+        ratings += rows.interactions["rating"].unique().tolist()
+    _check_ratings(rows, read_scale(ratings, dataset.rating_scale))
+    return rows, tuple(dict.fromkeys([*dataset.batches, batch]))
 
 
 def _labels_after(db: Database, dataset: Dataset) -> bool | None:
@@ -212,25 +261,23 @@ def _account_of(tables: Tables, rows: int) -> FileAccount | None:
     return next((account for account in tables.accounts if account.loaded == rows), None)
 
 
-def _account_for(tables: Tables, kept: Tables, reason: str) -> None:
-    if not (rows := len(tables.interactions) - len(kept.interactions)):
-        return
-    if account := _account_of(tables, len(tables.interactions)):
-        account.loaded -= rows
-        account.skipped.append(Skipped(reason, rows, []))
-    else:
-        tables.notes.append(f"Interactions skipped ({reason}): {rows:,}.")
+def _account_for(tables: Tables, kept: Tables, reason: str) -> Tables:
+    """Returns `kept`, which shares its accounts and notes with `tables`."""
+    if rows := len(tables.interactions) - len(kept.interactions):
+        if account := _account_of(tables, len(tables.interactions)):
+            account.loaded -= rows
+            account.skipped.append(Skipped(reason, rows, []))
+        else:
+            tables.notes.append(f"Interactions skipped ({reason}): {rows:,}.")
+    return kept
 
 
 def _account_for_append(tables: Tables, rows: Tables, appended: appending.Appended) -> None:
     if account := _account_of(tables, len(rows.interactions)):
         account.loaded -= appended.merged
         account.merged += appended.merged
-    if appended.kept_details:
-        tables.notes.append(
-            f"Items that keep their stored name, year and text, though the new rows differ: "
-            f"{appended.kept_details:,}. Use --replace to change them."
-        )
+    if appended.changed_items:
+        tables.notes.append(f"Known items that changed: {appended.changed_items:,}.")
 
 
 def _result(summary: Summary, name: str, outcome: Outcome, tables: Tables) -> Ingested:

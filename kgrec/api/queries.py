@@ -5,8 +5,8 @@ from typing import Any
 
 from kgrec.errors import KgrecError
 from kgrec.graph.database import Database, connect
-from kgrec.graph.datasets import Dataset, find_dataset
-from kgrec.graph.lookup import find_item, require_user
+from kgrec.graph.datasets import Dataset, find_dataset, list_datasets, reading
+from kgrec.graph.lookup import find_item, require_user, user_id
 from kgrec.graph.plain import plain
 from kgrec.graph.recommendations import require_published
 from kgrec.graph.statements import statement, statement_names
@@ -39,12 +39,13 @@ def query(name_or_cypher: str, /, **parameters: Any) -> list[dict[str, Any]]:
         if name or parameters.get("dataset") or "dataset" in _parameter_names(text):
             dataset = find_dataset(db, parameters.get("dataset"))
             parameters["dataset"] = dataset.name
-        if name and dataset:
-            parameters |= resolved_parameters(db, dataset, parameters)
-        with db.read_only(text, parameters) as result:
-            records = result.fetch(MOST_ROWS + 1)
-            if len(records) > MOST_ROWS:
-                raise KgrecError(f"The query returns over {MOST_ROWS:,} rows. Add a LIMIT.")
+        with reading(db, *[dataset] if dataset else list_datasets(db)):
+            if name and dataset:
+                parameters |= resolved_parameters(db, dataset, parameters)
+            with db.read_only(text, parameters) as result:
+                records = result.fetch(MOST_ROWS + 1)
+                if len(records) > MOST_ROWS:
+                    raise KgrecError(f"The query returns over {MOST_ROWS:,} rows. Add a LIMIT.")
     if name and dataset and not records and ".published" in text:
         require_published(dataset)
     return [plain(dict(record)) for record in records]
@@ -85,7 +86,7 @@ def resolved_parameters(
         if parameters.get(key) is not None
     }
     if parameters.get("user") is not None:
-        ids["user"] = str(parameters["user"])
+        ids["user"] = user_id(db, dataset, parameters["user"])
         require_user(db, dataset, ids["user"])
     return ids
 

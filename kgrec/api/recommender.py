@@ -7,7 +7,7 @@ from threading import Lock
 from typing import TYPE_CHECKING, Self, TypeAlias
 
 from kgrec.api.batching import Batcher
-from kgrec.api.following import Follower, Switches
+from kgrec.api.following import Follower, Team
 from kgrec.api.served import NoModelError, Served
 from kgrec.errors import KgrecError
 from kgrec.explain.explanation import (
@@ -18,11 +18,13 @@ from kgrec.explain.explanation import (
     Recommendations,
     SimilarItems,
 )
-from kgrec.explain.request import Filters, History, Where, as_list, check_k, checked_rating
+from kgrec.explain.request import Filters, History, Where, as_list, check_k
 from kgrec.graph import observe as observing
-from kgrec.graph.database import connect
-from kgrec.graph.lookup import find_history
+from kgrec.graph.database import DatabaseError, connect
+from kgrec.graph.lookup import find_history, user_id
 from kgrec.graph.recommendations import read_recommendations
+from kgrec.ids import clean_id
+from kgrec.ratings import checked_rating
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -50,11 +52,13 @@ class Recommender:
     It follows the graph: a new published run, or an added or retired item, shows within a second.
     """
 
-    def __init__(self, dataset: str | None = None, run: str | None = None) -> None:
+    def __init__(
+        self, dataset: str | None = None, run: str | None = None, *, device: str = "cpu"
+    ) -> None:
         self._run = run
         with ExitStack() as stack:
             self._db = stack.enter_context(connect())
-            self._graph = Follower(Served.read(self._db, dataset))
+            self._graph = Follower(Served.read(self._db, dataset, device))
             self._open = stack.pop_all()
         self._observing, self._model = Lock(), Lock()
         self._lists: Batcher[_Kind, _Question, Recommendations] = Batcher(self._list_all)
@@ -82,7 +86,7 @@ class Recommender:
     ) -> Recommendations:
         """The top k for a user, or for a history of ids or titles, oldest first."""
         check_k(k)
-        served, user = self._graph.current(), _one_of(user, history, ratings)
+        served, user = self._asking(user, history, ratings)
         filters = served.filters(allow, deny, where, seen)
         plain = self._run is None and k <= PUBLISHED_ITEMS and not filters
         if user is not None and plain and served.stored_lists_stand:
@@ -139,7 +143,7 @@ class Recommender:
         ratings: Ratings | None = None,
     ) -> float:
         """A rating on the data's own scale. The item is left out of the history first."""
-        served, user = self._graph.current(), _one_of(user, history, ratings)
+        served, user = self._asking(user, history, ratings)
         item, rows = served.titles.find(str(item)), self._history(served, user, history, ratings)
         explainer = served.explainer(self._run or served.rating_run)
         with self._turn():
@@ -147,34 +151,56 @@ class Recommender:
 
     def observe(self, user: Id, item: Id, rating: float | None = None) -> Observed:
         """Store an interaction and renew that user's published list, in one transaction."""
-        user, rating = observing.checked_user(str(user)), checked_rating(rating)
+        user = clean_id(user, "a user")
         with self._observing:  # threads queue here in order, which they would not in the server
-            observed = self._observe(self._graph.current(), user, str(item), rating)
-            while observed is None:
-                observed = self._observe(self._graph.refreshed(), user, str(item), rating)
-        return observed
+            served = self._graph.current()
+            while True:
+                try:
+                    if observed := self._observe(served, user, str(item), rating):
+                        return observed
+                except DatabaseError:  # it may have been stored, so it is not sent again
+                    raise
+                except KgrecError:  # such as for an item that was added a moment ago
+                    if self._graph.latest().stamp == served.stamp:
+                        raise
+                served = self._graph.latest()
 
     def refresh(self) -> None:
         """Catch up with the graph now, and not within the next second."""
-        self._graph.refreshed()
+        self._graph.latest()
 
-    def watch(self, switches: Switches | None = None) -> None:
+    def watch(self, team: Team | None = None) -> None:
         """Load the run now, and later ones in the background, so that no call waits for one."""
-        self._open.enter_context(self._graph.watching(self._run, self._warm_up, switches))
+        self._open.enter_context(self._graph.watching(self._run, self._warm_up, team))
 
     def health(self) -> Health:
         served = self._graph.current()
         run = self._run or (served.published.name if served.published else None)
         return Health(self._graph.trouble or "ok", served.dataset.name, run)
 
-    def _warm_up(self, served: Served, former: Served) -> None:
+    def _warm_up(self, served: Served, former: Served | None) -> None:
         """Load all that a call would otherwise wait for, while the former run still serves."""
-        _ = served.titles
-        for run in {self._run, *former.loaded}:
+        _ = served.titles.by_bare_title, served.scale, served.stored_lists_stand
+        at_work = former.loaded if former else {}
+        runs = {self._run} | {None} & at_work.keys()
+        with suppress(KgrecError):  # no run predicts ratings
+            runs.add(self._run or served.rating_run)
+        for run in runs:
             with suppress(NoModelError):
                 explainer = served.explainer(run)
-                history = History.of(explainer.vocabulary.ids[:2])
-                self._list(explainer, None, history, 1, Filters())
+                if explainer not in at_work.values():  # so no turn is needed
+                    history = History.of(explainer.vocabulary.ids[:2])
+                    list(explainer.recommend([None], explainer.histories([None], [history]), 1))
+
+    def _asking(
+        self, user: Id | None, history: Ids | None, ratings: Ratings | None
+    ) -> tuple[Served, str | None]:
+        if (user is None) == (history is None):
+            raise KgrecError("Give either a user or a history.")
+        if ratings is not None and history is None:
+            raise KgrecError("Ratings go with a history. A user's own are read from the graph.")
+        served = self._graph.current()
+        return served, None if user is None else user_id(self._db, served.dataset, user)
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
@@ -218,7 +244,7 @@ class Recommender:
         ratings: Ratings | None,
         without: Ids,
     ) -> list[Explanation]:
-        served, user = self._graph.current(), _one_of(user, history, ratings)
+        served, user = self._asking(user, history, ratings)
         ids = [served.titles.find(item) for item in as_list(items)]
         rows = self._history(served, user, history, ratings)
         removed = {served.titles.find(item): item for item in as_list(without)}
@@ -234,6 +260,7 @@ class Recommender:
     ) -> Observed | None:
         """None, with nothing stored, if the catalogue or the published run has changed."""
         item, explainer, top, note = served.titles.find(item), None, None, None
+        rating = checked_rating(rating, None if rating is None else served.scale)
         try:
             explainer = served.explainer(None)  # before the lock, since it may take seconds
         except NoModelError as error:
@@ -247,11 +274,3 @@ class Recommender:
                 top = self._list(explainer, user, history, PUBLISHED_ITEMS, Filters())
             observing.renew(db, now.dataset, user, top)
         return Observed(user, item, new_user, len(history.items), top, note)
-
-
-def _one_of(user: Id | None, history: Ids | None, ratings: Ratings | None) -> str | None:
-    if (user is None) == (history is None):
-        raise KgrecError("Give either a user or a history.")
-    if ratings is not None and history is None:
-        raise KgrecError("Ratings go with a history. A user's own are read from the graph.")
-    return None if user is None else str(user)

@@ -18,13 +18,13 @@ from kgrec.explain.explainer import Explainer
 from kgrec.explain.pages import render
 from kgrec.files import replacing
 from kgrec.graph.database import Database, connect
-from kgrec.graph.datasets import Dataset, find_dataset
+from kgrec.graph.datasets import Dataset, find_dataset, reading
 from kgrec.graph.export import list_users
-from kgrec.graph.lookup import require_user
+from kgrec.graph.lookup import require_user, user_id
 from kgrec.training import store
+from kgrec.training.devices import pick_device
 from kgrec.training.run import baseline_metrics, digest_of
 from kgrec.training.store import RunInfo
-from kgrec.training.trainer import pick_device
 
 _ITEMS_SHOWN = 3
 _FAITHFULNESS_USERS = 100
@@ -39,10 +39,13 @@ def report(
     run: str | None = None,
 ) -> Path:
     """Write the report, with the explanations of `users` or else of a seeded sample."""
-    with replacing(Path(out)) as draft, connect() as db:
-        current = find_dataset(db, dataset)
+    with (
+        replacing(Path(out)) as draft,
+        connect() as db,
+        reading(db, current := find_dataset(db, dataset)),
+    ):
         everyone = sorted(list_users(db, current))
-        shown = list(dict.fromkeys(map(str, users)))
+        shown = list(dict.fromkeys(user_id(db, current, user) for user in users))
         for user in shown:
             require_user(db, current, user)
         shown = shown or Random(0).sample(everyone, min(sample, len(everyone)))
@@ -68,16 +71,25 @@ def report(
 
 
 def _beside_baselines(info: RunInfo, data: HeteroData) -> dict[str, dict[str, float]]:
-    """The run's test metrics, then those of whatever else can be had on the very same split."""
+    """The run's test metrics, then those of other runs on its split, and the baselines'."""
     metrics, protocol = {info.name: info.metrics["test"]}, info.protocol
     for other in store.list_runs(info.dataset):
         if (other.digest, other.protocol) == (info.digest, protocol):
             metrics[other.name] = other.metrics["test"]
+    name = "pmf" if protocol.rates else "ease-recent" if data.ordered else "ease"
+    recorded = {f"{protocol.baseline} (baseline)": info.metrics[protocol.baseline]}
     if digest_of(data) == info.digest:
-        name = "pmf" if protocol.rates else "ease-recent" if data.ordered else "ease"
         split = make_split(data, protocol)
         metrics[f"{name} (baseline)"] = baseline_metrics(name, data, split, pick_device())
-    return metrics | {f"{protocol.baseline} (baseline)": info.metrics[protocol.baseline]}
+        return metrics | recorded
+    # The run's split is gone. The simple baseline stands twice, to show what that changes.
+    metrics |= recorded
+    with suppress(KgrecError):  # too little is left to split
+        split = make_split(data, protocol)
+        for model in (name, protocol.baseline):
+            found = baseline_metrics(model, data, split, pick_device())
+            metrics[f"{model} (baseline, on the data as it is now)"] = found
+    return metrics
 
 
 @torch.no_grad()

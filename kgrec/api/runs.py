@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 
+import numpy as np
 import pandas as pd
 from torch_geometric.data import HeteroData
 
@@ -15,16 +17,16 @@ from kgrec.explain.explainer import Explainer
 from kgrec.explain.explanation import PUBLISHED_ITEMS, Recommendations
 from kgrec.graph import export
 from kgrec.graph.database import Database
-from kgrec.graph.datasets import Dataset
+from kgrec.graph.datasets import Dataset, reading
 from kgrec.graph.lookup import stream_histories
 from kgrec.graph.recommendations import read_recommendations
 from kgrec.graph.runs import RunRecord, publish, published_run
 from kgrec.models.growth import grow
 from kgrec.tables import Tables
 from kgrec.terminal import progress
+from kgrec.training.devices import pick_device
 from kgrec.training.run import Run, load_run
 from kgrec.training.store import RunInfo
-from kgrec.training.trainer import pick_device
 
 
 def run_for(db: Database, dataset: Dataset, name: str | None = None) -> Run:
@@ -37,11 +39,12 @@ def explainer_for(db: Database, dataset: Dataset, name: str | None = None) -> Ex
 
 
 def explainer_of(db: Database, dataset: Dataset, run: Run) -> Explainer:
-    """A run on the catalogue as it is now: with the items added since, and without the retired."""
+    """A run on the catalogue as it is now: with added and changed items, less the retired."""
     check_fits(run.info, dataset)
     if dataset.fingerprint != run.info.fingerprints[0]:
-        now = _read_catalogue(db, dataset)
-        if _has_gained(run.catalogue, now, dataset.retired):
+        with reading(db, dataset):
+            now = _read_catalogue(db, dataset)
+        if _facts(run.catalogue, dataset.retired) != _facts(now, dataset.retired):
             now["user"].update(run.catalogue["user"].to_dict())
             model = grow(run.model, run.catalogue, now)
             run = replace(run, model=model, catalogue=without_histories(now, keep_users=True))
@@ -58,7 +61,7 @@ def check_fits(info: RunInfo, dataset: Dataset) -> None:
 
 
 def record_of(info: RunInfo) -> RunRecord:
-    about = info.model_dump(mode="json", include={"seed", "protocol", "created", "digest"})
+    about = info.model_dump(mode="json", include={"seed", "protocol", "created", "digest", "given"})
     return RunRecord(info.name, info.model, info.settings | about, info.metrics)
 
 
@@ -108,12 +111,16 @@ def _read_catalogue(db: Database, dataset: Dataset) -> HeteroData:
     return to_heterodata(tables.tidy())
 
 
-def _has_gained(old: HeteroData, new: HeteroData, retired: Sequence[str]) -> bool:
-    """Whether there is an item, a title, a value or a given edge that the run has not met."""
-    known = set(zip(old["item"].ids, old["item"].names, strict=True))
-    if not known.issuperset(zip(new["item"].ids, new["item"].names, strict=True)):
-        return True
-    kept = ~pd.Index(old["item"].ids).isin(retired)
-    values = kept[old[HAS].edge_index[0].numpy()].sum()
-    edges = kept[old[RELATED].edge_index.numpy()].all(0).sum()
-    return bool(new[HAS].num_edges > values or new[RELATED].num_edges > edges)
+def _facts(data: HeteroData, retired: Sequence[str]) -> tuple[object, ...]:
+    """The items with their details, their values and their given edges, but for the retired."""
+    items, values, types = data["item"], data["value"], data.relation_types
+    ids, kept = np.array(items.ids, object), ~pd.Index(items.ids).isin(retired)
+    details = zip(items.ids, items.names, items.year.nan_to_num().tolist(), strict=True)
+    named = [(types[t], id_) for t, id_ in zip(values.type.tolist(), values.ids, strict=True)]
+    has, related = data[HAS].edge_index.numpy(), data[RELATED].edge_index.numpy()
+    item, value = has[:, kept[has[0]]]
+    return (
+        set(compress(details, kept)),
+        set(zip(ids[item], map(named.__getitem__, value), strict=True)),
+        sorted(zip(*ids[related[:, kept[related].all(0)]], strict=True)),
+    )

@@ -11,8 +11,10 @@ from kgrec.errors import KgrecError
 from kgrec.explain.request import LONGEST_HISTORY, Filters, History, Where, as_list, conditions
 from kgrec.graph.database import Database, DatabaseError
 from kgrec.graph.datasets import Dataset, find_dataset
-from kgrec.graph.lookup import Titles
+from kgrec.graph.lookup import Titles, rating_scale
 from kgrec.graph.runs import RunRecord, published_run
+from kgrec.home import saved_runs
+from kgrec.ratings import Scale
 
 if TYPE_CHECKING:
     from kgrec.explain.explainer import Explainer
@@ -29,19 +31,37 @@ class Served:
     db: Database
     dataset: Dataset
     published: RunRecord | None
+    device: str
+    saved: dict[str, int]  # as `saved_runs` has them
     loaded: "dict[str | None, Explainer]" = field(default_factory=dict)
     _loading: Lock = field(default_factory=Lock)
 
     @classmethod
-    def read(cls, db: Database, name: str | None) -> Self:
+    def read(cls, db: Database, name: str | None, device: str = "cpu") -> Self:
         dataset = find_dataset(db, name)
-        return cls(db, dataset, published_run(db, dataset))
+        return cls(db, dataset, published_run(db, dataset), device, saved_runs(dataset.name))
+
+    def renewed(self) -> Self:
+        """As things stand now: this very object, if nothing has changed."""
+        now = self.read(self.db, self.dataset.name, self.device)
+        if now.stamp != self.stamp:
+            return now
+        for run, explainer in [*self.loaded.items()]:
+            name = explainer.run.info.name
+            if now.saved.get(name) in (None, self.saved.get(name)):
+                now.loaded[run] = explainer
+        return self if now.saved == self.saved else now
 
     @property
     def stamp(self) -> tuple[object, ...]:
         """Changes with the catalogue and with the published run, and not with an observation."""
         created = self.published and self.published.config.get("created")
-        return self.dataset.load, self.dataset.fingerprint, self.dataset.published, created
+        dataset = self.dataset
+        return dataset.load, dataset.fingerprint, dataset.rating_scale, dataset.published, created
+
+    @cached_property
+    def scale(self) -> Scale | None:
+        return rating_scale(self.db, self.dataset)
 
     @cached_property
     def titles(self) -> Titles:
@@ -65,7 +85,7 @@ class Served:
 
     @cached_property
     def stored_lists_stand(self) -> bool:
-        """Not if items were added since they were published, and the run is here to rank those."""
+        """Not if items were added or changed since they were published, and the run is here."""
         mark = catalogue_mark(self.dataset)
         if self.published is None or self.published.config.get(CATALOGUE, mark) == mark:
             return True
@@ -82,7 +102,8 @@ class Served:
                 f"The history has {len(listed):,} items, and the limit is {LONGEST_HISTORY:,}. "
                 "Give the latest ones."
             )
-        return History.of([self.titles.find(item) for item in listed], ratings)
+        scale = None if ratings is None else self.scale
+        return History.of([self.titles.find(item) for item in listed], ratings, scale)
 
     def filters(self, allow: object, deny: object, where: Where, seen: bool = False) -> Filters:
         allowed = None if allow is None else self._on_offer(allow)
@@ -97,10 +118,10 @@ class Served:
         try:
             folder = folder_of(self.dataset, self.published, run)
             from kgrec.api.runs import explainer_of
+            from kgrec.training.devices import pick_device
             from kgrec.training.run import load_run
-            from kgrec.training.trainer import pick_device
 
-            return explainer_of(self.db, self.dataset, load_run(folder, pick_device()))
+            return explainer_of(self.db, self.dataset, load_run(folder, pick_device(self.device)))
         except DatabaseError:
             raise
         except KgrecError as error:
@@ -108,7 +129,7 @@ class Served:
 
 
 def catalogue_mark(dataset: Dataset) -> list[int]:
-    """Rises when items or values are appended."""
+    """Rises when items or values are appended or changed."""
     return [dataset.next_item, dataset.next_value]
 
 

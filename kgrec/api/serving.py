@@ -1,6 +1,7 @@
 """The verbs that serve. Each opens a connection, and loads a model if it must, for one call."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from kgrec.api.recommender import Id, Ids, Ratings, Recommender
@@ -14,7 +15,7 @@ from kgrec.explain.explanation import (
 )
 from kgrec.explain.request import Where, check_k
 from kgrec.graph.database import Database, connect
-from kgrec.graph.datasets import Dataset
+from kgrec.graph.datasets import Dataset, reading
 from kgrec.graph.lookup import find_histories
 
 if TYPE_CHECKING:
@@ -135,8 +136,7 @@ def recommend_all(
 
     check_k(k)
     parts = []
-    with connect() as db:
-        served = Served.read(db, dataset)
+    with _whole(dataset) as (db, served):
         filters, explainer = served.filters(allow, deny, where), served.explainer(run)
         allowed, ids = explainer.allowed(filters), pd.Index(explainer.vocabulary.ids)
         everyone = list_users(db, served.dataset)
@@ -163,12 +163,20 @@ def faithfulness(
     from kgrec.graph.export import list_users
 
     check_k(k)
-    with connect() as db:
-        served = Served.read(db, dataset)
+    with _whole(dataset) as (db, served):
         explainer, everyone = served.explainer(run), sorted(list_users(db, served.dataset))
         sample = Random(0).sample(everyone, min(users, len(everyone)))
         found = find_histories(db, served.dataset, sample)
     return measure(explainer, explainer.histories(list(found), list(found.values())), k)
+
+
+@contextmanager
+def _whole(dataset: str | None) -> Iterator[tuple[Database, Served]]:
+    """For work on many users, which is worth a GPU and takes long enough to meet a replacement."""
+    with connect() as db:
+        served = Served.read(db, dataset, device="auto")
+        with reading(db, served.dataset):
+            yield db, served
 
 
 def recommend_for_users(

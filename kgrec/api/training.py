@@ -9,21 +9,23 @@ from typing import TypeAlias
 from torch_geometric.data import HeteroData
 
 from kgrec import processes
-from kgrec.api.runs import check_fits, publish_run, record_of, run_for
+from kgrec.api.guard import decide
+from kgrec.api.runs import check_fits, publish_run, run_for
 from kgrec.data.export import to_heterodata
 from kgrec.data.snapshot import load_snapshot, save_snapshot
 from kgrec.errors import KgrecError
 from kgrec.evaluation.protocol import Protocol
 from kgrec.graph import runs as graph_runs
 from kgrec.graph.database import Database, connect
-from kgrec.graph.datasets import Dataset, find_dataset
-from kgrec.graph.export import read_tables
+from kgrec.graph.datasets import Dataset, find_dataset, reading
+from kgrec.graph.export import list_users, read_tables
 from kgrec.models.registry import protocol_for, settings_for
+from kgrec.models.settings import Settings
 from kgrec.terminal import notify
 from kgrec.training import store
-from kgrec.training.run import digest_of, load_run, train_run
+from kgrec.training.devices import pick_device
+from kgrec.training.run import Run, digest_of, forget_in, load_run, train_run
 from kgrec.training.store import RunInfo
-from kgrec.training.trainer import pick_device
 
 Snapshot: TypeAlias = HeteroData | Path | str
 
@@ -87,29 +89,32 @@ def train(
     name = store.new_name(data.dataset, model, run, in_graph)
     notify(f"Training {model} on {data.dataset} ({on})")
     protocol = protocol_for([model], data, protocol)
-    content = digest_of(data), getattr(data, "fingerprints", [])
-    checkpoint = store.checkpoint_file(data.dataset, content, model, chosen, seed, protocol)
+    digest = digest_of(data)
+    job = model, _all_that_is_set(chosen), seed, protocol, on.type, processes.count()
+    checkpoint = store.checkpoint_file(data.dataset, digest, *job)
     trained = train_run(data, name, model, chosen, protocol, seed, on, checkpoint=checkpoint)
-    if not processes.is_first():
-        folder = store.run_folder(data.dataset, name)
-        return Trained(trained.info, folder, False, "Left to the first process.", seconds)
-    if run is None:  # another command may have taken the name meanwhile
-        trained.info.name = store.new_name(data.dataset, model, None, in_graph)
-    info, folder = trained.info, trained.save()
-    checkpoint.unlink(missing_ok=True)
+    info, first = trained.info, processes.is_first()
+    if first:
+        if run is None:  # another command may have taken the name meanwhile
+            info.name = store.new_name(data.dataset, model, None, in_graph)
+        trained.save()
+        checkpoint.unlink(missing_ok=True)
+    folder, started = store.run_folder(data.dataset, info.name), time.perf_counter()
 
-    started = time.perf_counter()
-    published = False
+    published, outcome = False, f"Not published. `kgrec publish {info.name}` does that."
     if snapshot is not None:
         outcome = f"Not published. Where the database is, run `kgrec publish {folder}`."
-    elif not publish:
-        outcome = f"Not published. `kgrec publish {info.name}` does that."
     else:
         with connect() as db:
             current = find_dataset(db, data.dataset)
-            published, outcome = _decide(graph_runs.published_run(db, current), info)
-            if published:
-                publish_run(db, current, trained)
+            if first:
+                store.delete_unfinished(data.dataset, but_digest=digest)
+                _erase_forgotten(db, current, trained)
+            if publish:  # every process takes part, since comparing may take a training
+                incumbent = processes.gathered(graph_runs.published_run(db, current))[0]
+                published, outcome = decide(incumbent, info, data, on)
+            if published and first:
+                publish_run(db, find_dataset(db, data.dataset), trained)
     seconds |= info.seconds | {"publish": time.perf_counter() - started}
     return Trained(info, folder, published, outcome, seconds)
 
@@ -124,6 +129,7 @@ def publish(run: Path | str, *, dataset: str | None = None) -> RunInfo:
         else:
             current = find_dataset(db, dataset)
         loaded = run_for(db, current, str(run))
+        _erase_forgotten(db, current, loaded)
         publish_run(db, current, loaded)
     return loaded.info
 
@@ -131,31 +137,26 @@ def publish(run: Path | str, *, dataset: str | None = None) -> RunInfo:
 def _export(db: Database, dataset: Dataset, *, derived: bool) -> HeteroData:
     data = to_heterodata(read_tables(db, dataset, derived=derived))
     data.fingerprints = [dataset.fingerprint, dataset.origin]
+    if dataset.rating_scale:
+        data.rating_scale = list(dataset.rating_scale)
     return data
 
 
-def _decide(current: graph_runs.RunRecord | None, new: RunInfo) -> tuple[bool, str]:
-    """Whether the new run takes the place of the published one, and that in words."""
-    config, protocol, done = record_of(new).config, new.protocol, f"Published {new.name}."
-    if current is None or current.config["digest"] != config["digest"]:
-        return True, done
-    if current.config["protocol"] != config["protocol"]:
-        return True, (
-            f"{done} It replaces {current.name}, which was tested in another way, so the two were "
-            f"not compared. `kgrec publish {current.name}` puts that one back."
-        )
-    ours, theirs, metric = (
-        new.metrics["validation"],
-        current.metrics["validation"],
-        protocol.headline,
-    )
-    if protocol.loss(ours) <= protocol.loss(theirs):
-        return True, done
-    return False, (
-        f"Not published: {new.name} validates worse than {current.name} ({metric.upper()} "
-        f"{ours[metric]:.4f} against {theirs[metric]:.4f}). `kgrec publish {new.name}` publishes "
-        "it all the same."
-    )
+def _all_that_is_set(settings: Settings) -> tuple[object, ...]:
+    """A setting that is left out may take another value than its usual default."""
+    glove = Path(getattr(settings, "glove", "")).expanduser()
+    vectors = (glove.stat().st_size, glove.stat().st_mtime_ns) if glove.is_file() else None
+    return settings, sorted(settings.model_fields_set), vectors
+
+
+def _erase_forgotten(db: Database, dataset: Dataset, run: Run) -> None:
+    """From a saved run that `forget` could not reach: it was in training, or elsewhere."""
+    if run.model.knows_users:
+        check_fits(run.info, dataset)
+        with reading(db, dataset):
+            gone = set(run.catalogue["user"].ids) - {"", *list_users(db, dataset)}
+        if run.forget(gone):
+            forget_in(store.run_folder(dataset.name, run.info.name), gone)
 
 
 def _adopt(db: Database, folder: Path, dataset: str | None) -> tuple[Dataset, str]:

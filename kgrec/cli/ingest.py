@@ -109,6 +109,12 @@ def _ingest(
             help="Add plain labels such as User and Movie. Default: on the managed server only.",
         ),
     ] = None,
+    rating_scale: Annotated[
+        str | None,
+        typer.Option(
+            metavar="LOW-HIGH", help="Such as 1-5, where the data does not show all of it."
+        ),
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     from kgrec.api.ingest import ingest
@@ -122,6 +128,7 @@ def _ingest(
         min_user=min_user,
         min_item=min_item,
         labels=labels,
+        rating_scale=rating_scale,
         dry_run=dry_run,
         confirm=confirmation(yes),
     )

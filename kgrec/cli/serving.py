@@ -181,13 +181,22 @@ def serve(
     workers: Annotated[
         int, typer.Option(min=1, max=64, help="Processes, each with the model in memory.")
     ] = min(2, os.cpu_count() or 1),
+    device: Annotated[str, typer.Option(help="Where each worker keeps its model.")] = "cpu",
     dataset: options.Dataset = None,
     run: options.Run = None,
 ) -> None:
     """Answer recommend, why, similar, predict and observe over HTTP."""
     from kgrec.service.running import serve
 
-    serve(host=host, port=port, token_file=token_file, workers=workers, dataset=dataset, run=run)
+    serve(
+        host=host,
+        port=port,
+        token_file=token_file,
+        workers=workers,
+        dataset=dataset,
+        run=run,
+        device=device,
+    )
 
 
 def _choice(

@@ -120,7 +120,16 @@ def print_trained(trained: "Trained", *, details: bool = False) -> None:
                 for group in info.details[f"by_{title.replace(' ', '_')}"]
             ),
         )
-    print_text(f"\n{trained.outcome}")
+    print_text(
+        "\nThose figures are of the fit without the held-out rows. The run has since had all."
+    )
+    if info.rating_scale:
+        print_text(" ".join([info.rating_scale.describe(), *_dislikes(info.disliked_up_to)]))
+    print_text(trained.outcome)
+
+
+def _dislikes(limit: float | None) -> list[str]:
+    return [] if limit is None else [f"Those under {limit:.3g} count as dislikes and lift nothing."]
 
 
 def export(

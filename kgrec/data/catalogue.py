@@ -92,6 +92,7 @@ class Catalogue(nn.Module):
         self.items: int = data["item"].num_nodes
         self.users: int = data["user"].num_nodes
         self.ordered: bool = data.ordered
+        self.scale: list[float] | None = getattr(data, "rating_scale", None)  # if it is stated
         self.types: list[str] = [LATENT, *data.relation_types] if relations else [LATENT]
         self.text: list[str] = getattr(data["item"], "text", None) or [""] * self.items
         self.year = nn.Buffer(data["item"].year, persistent=False)

@@ -1,6 +1,6 @@
 """What users did, oldest first."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from kgrec.data.ragged import gather_rows, order_within, pointers, spans
+from kgrec.ratings import Scale, read_scale
 
 if TYPE_CHECKING:
     from torch_geometric.data import HeteroData
@@ -31,7 +32,8 @@ class Histories:
         user, item = edges.edge_index
         users = data["user"].num_nodes
         ptr = pointers(torch.bincount(user, minlength=users))
-        return Histories(torch.arange(users), ptr, item, edges.rating, edges.time)
+        whole = Histories(torch.arange(users), ptr, item, edges.rating, edges.time)
+        return whole.on_scale(scale_of(data))
 
     def __len__(self) -> int:
         return len(self.user)
@@ -66,6 +68,12 @@ class Histories:
         """Each history reordered by a key that each entry has."""
         return self._take(self.user, self.lengths, order_within(self.row, key))
 
+    def on_scale(self, scale: Scale | None) -> "Histories":
+        """A number outside the scale, such as 0 for "not rated", is no rating."""
+        if scale is None:
+            return self
+        return replace(self, rating=self.rating.where(scale.holds(self.rating), torch.nan))
+
     def to(self, device: torch.device) -> "Histories":
         if self.item.device == device:
             return self
@@ -75,3 +83,8 @@ class Histories:
     def _take(self, user: Tensor, lengths: Tensor, entries: Tensor) -> "Histories":
         columns = (self.item, self.rating, self.time)
         return Histories(user, pointers(lengths), *(c.index_select(0, entries) for c in columns))
+
+
+def scale_of(data: "HeteroData") -> Scale | None:
+    ratings = data["user", "interacted", "item"].rating
+    return read_scale(ratings, getattr(data, "rating_scale", None))

@@ -44,7 +44,7 @@ class Explainer:
         self.typical = typical_items(self.model.counts)
 
     def histories(self, users: Sequence[str | None], histories: Sequence[History]) -> Histories:
-        return self.vocabulary.histories(users, histories)
+        return self.vocabulary.histories(users, histories).on_scale(self.run.info.rating_scale)
 
     def allowed(self, filters: Filters) -> Tensor:
         """[N], before anyone's seen items are left out."""

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Self, TypeAlias
 
 from kgrec.errors import KgrecError
+from kgrec.ratings import Scale, checked_rating
 
 MAX_K = 10_000
 LONGEST_HISTORY = 10_000
-_LARGEST_RATING = 1e15
 
 # {"genre": "Comedy"}, {"genre": ["Comedy", "Drama"]}, or texts such as "genre=Comedy|Drama".
 Where: TypeAlias = Mapping[str, str | Sequence[str]] | Sequence[str]
@@ -25,7 +25,12 @@ class History:
     times: Sequence[float] = ()
 
     @classmethod
-    def of(cls, items: Sequence[str], ratings: Iterable[float | None] | None = None) -> Self:
+    def of(
+        cls,
+        items: Sequence[str],
+        ratings: Iterable[float | None] | None = None,
+        scale: Scale | None = None,
+    ) -> Self:
         """As in the graph, a repeat stands in its latest place, with its latest rating."""
         given = [None] * len(items) if ratings is None else list(ratings)
         if len(given) != len(items):
@@ -34,7 +39,9 @@ class History:
                 "Give one for each item, or none."
             )
         rated: dict[str, float] = {}
-        for item, rating in zip(items, map(checked_rating, given), strict=True):
+        for item, rating in zip(
+            items, (checked_rating(each, scale) for each in given), strict=True
+        ):
             earlier = rated.pop(item, math.nan)
             rated[item] = earlier if rating is None else rating
         return cls(list(rated), list(rated.values()), [math.nan] * len(rated))
@@ -87,14 +94,3 @@ def split_lists(texts: Iterable[str]) -> list[str]:
 def check_k(k: int) -> None:
     if not 1 <= k <= MAX_K:
         raise KgrecError(f"k must be from 1 to {MAX_K:,}, not {k}.")
-
-
-def checked_rating(rating: float | str | None) -> float | None:
-    """None where there is none, which is what NaN means in a data frame."""
-    try:
-        number = math.nan if rating is None else float(rating)
-    except (TypeError, ValueError):
-        number = math.inf
-    if abs(number) > _LARGEST_RATING:
-        raise KgrecError(f"{str(rating)[:40]!r} is no rating. Give a number on the data's scale.")
-    return None if math.isnan(number) else number

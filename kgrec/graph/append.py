@@ -1,5 +1,6 @@
 """Adding rows to a dataset in place, so that it equals a fresh ingest of everything."""
 
+import json
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 
 from kgrec.errors import KgrecError
 from kgrec.graph import export
-from kgrec.graph.content import amended, with_one_name_each
+from kgrec.graph.content import amended, storable, with_one_name_each
 from kgrec.graph.database import Database
 from kgrec.graph.datasets import Dataset, save_dataset
 from kgrec.graph.labels import TypeNames, name_types, stored_types, unclaimed
@@ -23,7 +24,7 @@ _VALUE = ["type", "id"]
 class Appended:
     dataset: Dataset
     merged: int  # rows that repeat an interaction which was already stored
-    kept_details: int  # items that the new rows describe differently
+    changed_items: int  # known items whose name, year, text or values are others now
 
 
 def check_fit(dataset: Dataset, tables: Tables) -> None:
@@ -37,6 +38,13 @@ def check_fit(dataset: Dataset, tables: Tables) -> None:
             f"The interactions of {dataset.name} have times, and the new rows have none, so their "
             "place in a history is unknown. Add a time column."
         )
+
+
+def as_the_dataset_reads(db: Database, dataset: Dataset, tables: Tables) -> Tables:
+    if tables.reread is None:
+        return tables
+    earlier = json.loads(dataset.choices)
+    return storable(tables.reread(tables, earlier, export.read_values(db, dataset)))
 
 
 def extended_types(
@@ -56,8 +64,8 @@ def append(db: Database, dataset: Dataset, tables: Tables, types: dict[str, Type
     """Add storable tables within the caller's transaction."""
     write = Writer(db, dataset)
     write.types(types, tables.relations)
-    items, bare, described, kept_details = _append_items(write, tables.items)
-    values = _append_values(write, tables.values, types)
+    items, former, described = _append_items(write, tables.items)
+    values, gone = _append_values(write, tables, types)
     relations = tables.relations
     if len(relations):
         stored = export.read_relations(db, dataset, derived=False, by_hand=False)
@@ -65,6 +73,7 @@ def append(db: Database, dataset: Dataset, tables: Tables, types: dict[str, Type
         write.relations(relations)
     before, after = _append_interactions(write, tables.interactions)
 
+    redated = not former["year"].equals(described["year"])
     timed = bool(tables.interactions["time"].count())
     dataset = save_dataset(
         db,
@@ -72,42 +81,63 @@ def append(db: Database, dataset: Dataset, tables: Tables, types: dict[str, Type
         fingerprint=amended(
             dataset.fingerprint,
             added=(items, described, values, relations, after),
-            removed=(bare, before),
+            removed=(former, gone, before),
         ),
         timed=dataset.timed or timed,
         next_interaction=dataset.next_interaction + len(tables.interactions),
         next_item=dataset.next_item + len(items),
-        next_value=dataset.next_value + len(values),
+        # It rises with any change that moves scores, which is how stored lists are seen to be old.
+        next_value=dataset.next_value + len(values) + len(gone) + redated,
+        choices=json.dumps(json.loads(dataset.choices) | tables.choices),
     )
-    return Appended(dataset, len(before) + len(tables.interactions) - len(after), kept_details)
+    changed = {*described["id"], *gone["item"], *values["item"]} - {*items["id"]}
+    return Appended(dataset, len(before) + len(tables.interactions) - len(after), len(changed))
 
 
 def _append_items(
     write: Writer, items: pd.DataFrame
-) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, int]:
-    """Returns the new items, the filled-in ones before and after, and how many others differ."""
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """Returns the new items, and the changed ones before and after. No detail is emptied."""
     stored = export.read_items(write.db, write.dataset)
     new = _absent(items, stored, ["id"])
     write.items(numbered(new, write.dataset.next_item))
 
-    differing = _absent(items[~_is_bare(items) & items["id"].isin(stored["id"])], stored, [*items])
-    bare = stored[_is_bare(stored) & stored["id"].isin(differing["id"])]
-    described = differing[differing["id"].isin(bare["id"])]
-    write.rows("write/item_details", described)
-    return new, bare, described, len(differing) - len(described)
+    former = stored[stored["id"].isin(items["id"])].reset_index(drop=True)
+    given = former[["id"]].merge(items, how="left")
+    given["name"] = given["name"].mask(given["name"] == given["id"])
+    described = given.fillna(former)
+    changed = ~_among(described, former, [*items])
+    write.rows("write/item_details", described[changed])
+    return new, former[changed], described[changed]
 
 
 def _append_values(
-    write: Writer, values: pd.DataFrame, types: dict[str, TypeNames]
-) -> pd.DataFrame:
-    if values.empty:
-        return values
+    write: Writer, tables: Tables, types: dict[str, TypeNames]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Returns the rows that came, and those that went."""
+    values, replaced = tables.values, tables.replaced
+    if values.empty and (replaced is None or replaced.empty):
+        return values, values
     stored = export.read_values(write.db, write.dataset)
     new = _absent(values, stored, ["item", *_VALUE])
     new = with_one_name_each(pd.concat([stored, new], ignore_index=True)).iloc[len(stored) :]
     nodes = _absent(new, stored, _VALUE).drop_duplicates(_VALUE)
     write.values(nodes, numbered(new, write.dataset.next_value), types)
-    return new
+    outdated = (
+        stored[:0] if replaced is None else stored[_among(stored, replaced, ["item", "type"])]
+    )
+    return new, _remove_values(write, _absent(outdated, values, ["item", *_VALUE]))
+
+
+def _remove_values(write: Writer, values: pd.DataFrame) -> pd.DataFrame:
+    if values.empty:
+        return values
+    db, load, columns = write.db, write.dataset.load, values.to_dict("list")
+    asked = {"load": load} | {name: columns[name] for name in ("item", *_VALUE)}
+    withdraw_recommendations(db, write.dataset, db.one("remove/users_of_reasons", **asked)["users"])
+    rows, orphans = db.one("remove/memberships", **asked)
+    db.run("remove/nodes", load=load, nodes=orphans, erase=False)
+    return values.take(rows)
 
 
 def _append_interactions(write: Writer, rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -132,11 +162,6 @@ def _append_interactions(write: Writer, rows: pd.DataFrame) -> tuple[pd.DataFram
     write.histories(users.tolist())
     withdraw_recommendations(db, dataset, users.tolist())
     return before, after
-
-
-def _is_bare(items: pd.DataFrame) -> pd.Series:
-    """Items that were only ever named by their id."""
-    return (items["name"] == items["id"]) & items["year"].isna() & items["text"].isna()
 
 
 def _among(rows: pd.DataFrame, others: pd.DataFrame, key: list[str]) -> np.ndarray:

@@ -7,10 +7,9 @@ import pandas as pd
 
 from kgrec.domains import DOMAINS, LATENT
 from kgrec.errors import KgrecError
+from kgrec.ids import LONGEST_ID
 from kgrec.tables import Tables
 
-# An index entry holds just over 8,000 bytes: a value's type and id, at up to four for a character.
-LONGEST_ID = 1_000
 MOST_TYPES = 200
 _KEYS = {
     "interactions": ("user", "item"),
@@ -26,7 +25,7 @@ def storable(tables: Tables) -> Tables:
     if tables.domain not in DOMAINS:
         raise KgrecError(f"{tables.domain!r} is no domain. Use one of: {', '.join(DOMAINS)}.")
     try:
-        tables = tables.tidy()
+        tables = _trimmed(tables.tidy())
     except (TypeError, ValueError) as error:
         raise KgrecError(f"A column holds the wrong kind of value: {error}.") from error
     for table, columns in _KEYS.items():
@@ -61,6 +60,11 @@ def fingerprint(tables: Tables) -> str:
     return amended("0", added=frames)
 
 
+def batch_digest(tables: Tables) -> str:
+    """Of the interactions alone, which are all that an append must not take twice."""
+    return amended("0", added=(tables.interactions,))
+
+
 def amended(
     fingerprint: str,
     *,
@@ -73,6 +77,17 @@ def amended(
     """
     total = int(fingerprint, 16) + sum(map(_hash, added)) - sum(map(_hash, removed))
     return f"{total % _MODULUS:016x}"
+
+
+def _trimmed(tables: Tables) -> Tables:
+    """As `clean_id` has it. Loaders trim their cells, but a caller's own frames may not be."""
+    changed = {}
+    for table, columns in _KEYS.items():
+        frame = getattr(tables, table)
+        ids = {column: frame[column].str.strip() for column in columns}
+        if not all(frame[column].equals(trimmed) for column, trimmed in ids.items()):
+            changed[table] = frame.assign(**ids)
+    return replace(tables, **changed).tidy() if changed else tables
 
 
 def _hash(rows: pd.DataFrame) -> int:
@@ -88,6 +103,8 @@ def _check_ids(ids: pd.Series, where: str) -> None:
     lengths = ids.str.len().fillna(0)
     if empty := int((lengths == 0).sum()):
         raise KgrecError(f"The {where} is empty in {empty:,} rows. Fill in or remove them.")
+    if len(odd := ids[ids.str.contains("\0", regex=False)]):
+        raise KgrecError(f"The {where} holds {odd.iloc[0][:40]!r}, with a NUL. Correct that id.")
     if len(long := ids[lengths > LONGEST_ID]):
         raise KgrecError(
             f"The {where} holds {long.iloc[0][:40]!r}…, which is longer than the limit of "

@@ -22,7 +22,7 @@ _CONNECT_SECONDS = 10
 # A pooled connection that was idle for longer is tested first: a firewall may have dropped it.
 _IDLE_SECONDS = 5
 _OLDEST = (5, 26)
-_WRITES = re.compile(r"^(?:(?!//).)*\b(CREATE|MERGE|SET|REMOVE|DELETE)\b", re.MULTILINE)
+_WRITES = re.compile(r"^(?:(?!//).)*\b(CREATE|MERGE|SET|REMOVE|DELETE|DROP)\b", re.MULTILINE)
 
 
 @dataclass
@@ -167,7 +167,7 @@ def _driver(server: Server) -> neo4j.Driver:
             liveness_check_timeout=_IDLE_SECONDS,
             notifications_min_severity="OFF",
             telemetry_disabled=True,
-            resolver=_managed_address() if server.managed else None,
+            resolver=_managed_address() if server.managed else lambda address: [address],
         )
     except (ConfigurationError, ValueError) as error:
         raise KgrecError(

@@ -1,11 +1,13 @@
 """The node from which every query starts."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from kgrec.errors import KgrecError
 from kgrec.files import check_format
-from kgrec.graph.database import Database
+from kgrec.graph.database import Database, DatabaseError
 
 FORMAT = 1
 DEFAULT_MAX_EDGES = 1_000_000
@@ -22,10 +24,14 @@ class Dataset:
     origin: str = ""  # the fingerprint before anything was appended or forgotten
     max_edges: int = DEFAULT_MAX_EDGES
     retired: tuple[str, ...] = ()
+    retired_titles: tuple[str, ...] = ()  # each a retired item's id, name and year, as JSON
+    forgotten: tuple[str, ...] = ()  # see forgotten.py
+    rating_scale: tuple[float, ...] = ()  # the lowest and the highest, if the user stated them
+    choices: str = "{}"  # `Tables.choices`, as JSON
     labels: tuple[str, ...] = ()  # the plain labels that its nodes carry
     timed: bool = False
     observed: bool = False  # whether `observe` has recorded anything
-    last_append: str | None = None  # the fingerprint of those rows
+    batches: tuple[str, ...] = ()  # a digest of each batch of interactions that it has taken
     # The next `seq` in each table.
     next_interaction: int = 0
     next_item: int = 0
@@ -57,6 +63,26 @@ def find_dataset(db: Database, name: str | None = None) -> Dataset:
     raise KgrecError(f"{cause}. Pass --dataset with one of: {names}.")
 
 
+@contextmanager
+def reading(db: Database, *datasets: Dataset) -> Iterator[None]:
+    """Whatever the block reads of these datasets is whole, or else it ends in an error.
+
+    Neo4j has no snapshots. But a load is deleted only after its dataset has let go of it.
+    """
+
+    def check() -> None:
+        loads = {dataset.load for dataset in list_datasets(db)}
+        for gone in (dataset for dataset in datasets if dataset.load not in loads):
+            raise DatabaseError(f"{gone.name} was replaced or dropped just now. Try again.")
+
+    try:
+        yield
+    except Exception:  # half a load can make anything fail
+        check()
+        raise
+    check()
+
+
 def save_dataset(db: Database, dataset: Dataset, **changes: Any) -> Dataset:
     """Write these changes, and no others, to the dataset's node. The caller holds its lock."""
     db.run("datasets/save", name=dataset.name, properties=changes)
@@ -70,7 +96,9 @@ def _dataset(properties: dict[str, Any]) -> Dataset:
         for key, value in properties.items()
         if key in known
     }
-    arguments: dict[str, Any] = {"load": "", **stored}
+    # A dataset without `batches` has the fingerprints of its first and its latest ingest.
+    batches = tuple(filter(None, map(properties.get, ("origin", "last_append"))))
+    arguments: dict[str, Any] = {"load": "", "batches": batches, **stored}
     return Dataset(**arguments)
 
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from kgrec.errors import KgrecError
 from kgrec.graph.database import Database
-from kgrec.graph.datasets import Dataset, find_dataset
+from kgrec.graph.datasets import Dataset, find_dataset, reading
 from kgrec.graph.edges import read_edges
 from kgrec.memory import check_export
 from kgrec.tables import COLUMNS, Tables
@@ -33,12 +33,12 @@ def read_tables(db: Database, dataset: Dataset, *, derived: bool) -> Tables:
     their items' places, so their order does not depend on how or when they were loaded.
     """
     check_export(dataset.next_interaction)
-    interactions = read_interactions(db, dataset).drop(columns="seq")
-    items = read_items(db, dataset)
-    values = read_values(db, dataset)
-    relations = read_relations(db, dataset, derived=derived, by_hand=True)
-    current = find_dataset(db, dataset.name)
-    if (current.load, current.fingerprint) != (dataset.load, dataset.fingerprint):
+    with reading(db, dataset):
+        interactions = read_interactions(db, dataset).drop(columns="seq")
+        items = read_items(db, dataset)
+        values = read_values(db, dataset)
+        relations = read_relations(db, dataset, derived=derived, by_hand=True)
+    if find_dataset(db, dataset.name).fingerprint != dataset.fingerprint:
         raise KgrecError(
             f"{dataset.name} was changed by another command while it was being read. "
             "Run this command again."

@@ -1,7 +1,9 @@
 """Storing a dataset under a new load key."""
 
+import json
 import secrets
 import time
+from typing import Any
 
 from kgrec.graph import budget
 from kgrec.graph.content import fingerprint
@@ -20,11 +22,17 @@ def holds(dataset: Dataset, tables: Tables) -> bool:
 
 
 def store(
-    lock: Lock, tables: Tables, *, replacing: Dataset | None, max_edges: int, labels: bool | None
+    lock: Lock,
+    tables: Tables,
+    *,
+    replacing: Dataset | None,
+    labels: bool | None,
+    **settings: Any,
 ) -> dict[str, float]:
     """Write storable tables beside whatever the dataset holds now, then switch to them.
 
-    Returns the seconds that it took to `write` them and to `materialize` the derived edges.
+    `settings` are further fields of `Dataset`. Returns the seconds that it took to `write` the
+    tables and to `materialize` the derived edges.
     """
     db, started = lock.db, time.perf_counter()
     types = name_types(tables.values["type"].unique(), tables.domain, {})
@@ -36,12 +44,13 @@ def store(
         domain=tables.domain,
         fingerprint=content,
         origin=content,
-        max_edges=max_edges,
+        choices=json.dumps(tables.choices),
         labels=choose_labels(db, tables.domain, types, labels),
         timed=bool(tables.interactions["time"].count()),
         next_interaction=len(tables.interactions),
         next_item=len(tables.items),
         next_value=len(tables.values),
+        **settings,
     )
     lock.mark(db, dataset.load)
     users = tables.interactions["user"].drop_duplicates()
@@ -54,7 +63,7 @@ def store(
     write.interactions(numbered(tables.interactions))
     write.histories(users.tolist())
     written = time.perf_counter()
-    budget.materialize(db, dataset, budget.plan(budget.values_of(tables), max_edges))
+    budget.materialize(db, dataset, budget.plan(budget.values_of(tables), dataset.max_edges))
 
     with lock.transaction() as switch:
         lock.unmark(switch, dataset.load)

@@ -27,17 +27,18 @@ def marked_datasets(db: Database) -> set[str]:
 
 def clear(lock: "Lock") -> None:
     marks = [mark for mark in lock.db.run("leftovers/list") if mark["dataset"] == lock.dataset]
-    if marks:
-        _let_readers_finish(lock.db)
+    still_read = bool(marks) and not _readers_finish(lock.db)
     for _, load, run in marks:
-        if run is None:
-            _delete_load(lock.db, load)
-        else:
+        if run is not None:  # its key may be used again, so it cannot wait
             _delete_run(lock, load, run)
+        elif still_read:
+            continue  # left to a later command
+        else:
+            _delete_load(lock.db, load)
         lock.unmark(lock.db, load, run)
 
 
-def _let_readers_finish(db: Database) -> None:
+def _readers_finish(db: Database) -> bool:
     """Neo4j has no snapshots: a query that began before the switch would see its data vanish."""
 
     def readers() -> set[str]:
@@ -48,6 +49,7 @@ def _let_readers_finish(db: Database) -> None:
     while earlier and time.monotonic() < deadline:
         time.sleep(0.02)
         earlier &= readers()
+    return not earlier
 
 
 def _delete_load(db: Database, load: str) -> None:

@@ -1,5 +1,6 @@
 """From what a user typed to a node, and from a user to their history."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -12,8 +13,10 @@ from kgrec.explain.request import History
 from kgrec.explain.spelling import closest
 from kgrec.graph.batches import batches
 from kgrec.graph.database import Database
-from kgrec.graph.datasets import Dataset
+from kgrec.graph.datasets import Dataset, reading
 from kgrec.graph.pipeline import pipelined
+from kgrec.ids import clean_id
+from kgrec.ratings import Scale, read_scale
 
 _Item = tuple[str, str, int | None]  # id, name, year
 _USERS_PER_BATCH = 200
@@ -26,6 +29,23 @@ _ARTICLE = re.compile(r"^(the|an?) ")
 
 class NotFoundError(KgrecError):
     """The dataset has no such user or item."""
+
+
+def user_id(db: Database, dataset: Dataset, given: object) -> str:
+    """The clean id, unless the graph holds a user by just what was given."""
+    unclean = isinstance(given, str) and (given != given.strip() or "\0" in given)
+    if unclean and db.run("lookup/user", load=dataset.load, id=given):
+        return str(given)
+    return clean_id(given, "a user")
+
+
+def stored_ratings(db: Database, dataset: Dataset) -> list[float]:
+    """A sample."""
+    return list(db.one("lookup/ratings", load=dataset.load)["ratings"])
+
+
+def rating_scale(db: Database, dataset: Dataset) -> Scale | None:
+    return read_scale(stored_ratings(db, dataset), dataset.rating_scale)
 
 
 def require_user(db: Database, dataset: Dataset, user: str) -> str:
@@ -57,9 +77,10 @@ def stream_histories(
 
 
 def find_history(db: Database, dataset: Dataset, user: str) -> History:
-    if found := find_histories(db, dataset, [user]):
-        return found[user]
-    raise unknown_user(db, dataset, user)
+    with reading(db, dataset):
+        if found := find_histories(db, dataset, [user]):
+            return found[user]
+        raise unknown_user(db, dataset, user)
 
 
 def find_item(db: Database, dataset: Dataset, id_or_title: str) -> str:
@@ -74,17 +95,37 @@ class Titles:
 
     def __init__(self, db: Database, dataset: Dataset) -> None:
         self._dataset = dataset
-        self._items: list[_Item] = db.one("lookup/titles", load=dataset.load)["items"]
+        with reading(db, dataset):
+            self._items: list[_Item] = db.one("lookup/titles", load=dataset.load)["items"]
         self._ids = {item[0] for item in self._items}
 
     def find(self, id_or_title: str) -> str:
         """The id of the item with this id or else this title, in any case, the year optional."""
-        if id_or_title in self._ids:
-            return id_or_title
+        for id_ in (id_or_title, id_or_title.strip()):
+            if id_ in self._ids:
+                return id_
+            if id_ in self._dataset.retired:
+                raise NotFoundError(
+                    f"Item {id_[:_SHOWN_CHARACTERS]!r} was retired from {self._dataset.name} by "
+                    "`kgrec forget`."
+                )
+        return self._only(id_or_title, self._titled(id_or_title))
+
+    def find_to_retire(self, id_or_title: str) -> str:
+        """Takes no near match, and finds the same item again once that is retired."""
+        for id_ in (id_or_title, id_or_title.strip()):
+            if id_ in self._ids or id_ in self._dataset.retired:
+                return id_
+        title, year = _title_and_year(id_or_title)
+        matches = []
+        for item in [*self._items, *map(json.loads, self._dataset.retired_titles)]:
+            own_title, own_year = _title_and_year(item[1])
+            if own_title == title and year in (None, own_year or item[2]):
+                matches.append(item)
+        return self._only(id_or_title, matches)
+
+    def _only(self, id_or_title: str, matches: list[_Item]) -> str:
         name, typed = self._dataset.name, repr(id_or_title[:_SHOWN_CHARACTERS])
-        if id_or_title in self._dataset.retired:
-            raise NotFoundError(f"Item {typed} was retired from {name} by `kgrec forget`.")
-        matches = self._titled(id_or_title)
         if len(matches) == 1:
             return matches[0][0]
         if not matches:
@@ -107,13 +148,13 @@ class Titles:
         title, year = _title_and_year(text)
         near = [
             (own_title, item)
-            for own_title, own_year, item in self._by_bare_title.get(_ARTICLE.sub("", title), ())
+            for own_title, own_year, item in self.by_bare_title.get(_ARTICLE.sub("", title), ())
             if year in (None, own_year)
         ]
         return [item for own, item in near if own == title] or [item for _, item in near]
 
     @cached_property
-    def _by_bare_title(self) -> dict[str, list[tuple[str, int | None, _Item]]]:
+    def by_bare_title(self) -> dict[str, list[tuple[str, int | None, _Item]]]:
         found = defaultdict(list)
         for item in self._items:
             title, year = _title_and_year(item[1])

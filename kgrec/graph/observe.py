@@ -4,26 +4,15 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from kgrec.errors import KgrecError
 from kgrec.explain.explanation import Recommendations
 from kgrec.explain.request import History
 from kgrec.graph.database import Database, DatabaseError
 from kgrec.graph.datasets import Dataset
 from kgrec.graph.labels import USER_LABEL
-from kgrec.graph.lookup import find_history
+from kgrec.graph.lookup import find_histories
 from kgrec.graph.recommendations import write_recommendations
 
 _WAIT_SECONDS = 120
-
-
-def checked_user(user: str) -> str:
-    from kgrec.graph.content import LONGEST_ID
-
-    if not user.strip() or len(user) > LONGEST_ID:
-        raise KgrecError(
-            f"{user[:40]!r} cannot be a user's id. Give from 1 to {LONGEST_ID:,} characters."
-        )
-    return user
 
 
 @contextmanager
@@ -59,7 +48,7 @@ def store(
         labels=[label for label in dataset.labels if label == USER_LABEL],
     )
     db.run("materialize/histories", load=dataset.load, users=[user])
-    return new, find_history(db, dataset, user)
+    return new, find_histories(db, dataset, [user])[user]
 
 
 def renew(db: Database, dataset: Dataset, user: str, top: Recommendations | None) -> None:

@@ -1,10 +1,13 @@
 """Taking a dataset, a run, a user or an item out of the graph."""
 
+import json
+
 from kgrec.graph import export
 from kgrec.graph.batches import batches
 from kgrec.graph.content import amended
 from kgrec.graph.database import Database
 from kgrec.graph.datasets import Dataset, save_dataset
+from kgrec.graph.forgotten import with_forgotten
 from kgrec.graph.locking import Lock
 from kgrec.graph.lookup import require_user
 from kgrec.graph.pipeline import pipelined
@@ -26,6 +29,8 @@ def describe_loss(db: Database, dataset: Dataset) -> list[str]:
         lines.append(f"interactions that `observe` recorded ({observed:,})")
     if dataset.retired:
         lines.append(f"the list of retired items ({len(dataset.retired):,})")
+    if dataset.forgotten:
+        lines.append(f"what keeps forgotten users' old rows out ({len(dataset.forgotten):,})")
     if runs := db.run("runs/list", load=dataset.load):
         lines.append(f"the recommendations of: {', '.join(run['name'] for run in runs)}")
     nodes = db.one("remove/list_nodes", load=dataset.load)["nodes"]
@@ -65,7 +70,12 @@ def drop_run(lock: Lock, dataset: Dataset, name: str) -> None:
 def erase_user(db: Database, dataset: Dataset, user: str) -> Dataset:
     rows = export.read_interactions(db, dataset, [user])
     db.run("remove/nodes", load=dataset.load, nodes=[require_user(db, dataset, user)], erase=True)
-    return save_dataset(db, dataset, fingerprint=amended(dataset.fingerprint, removed=(rows,)))
+    return save_dataset(
+        db,
+        dataset,
+        fingerprint=amended(dataset.fingerprint, removed=(rows,)),
+        forgotten=with_forgotten(dataset, user, rows["time"]),
+    )
 
 
 def retire_items(db: Database, dataset: Dataset, ids: list[str]) -> Dataset:
@@ -93,4 +103,11 @@ def retire_items(db: Database, dataset: Dataset, ids: list[str]) -> Dataset:
         node = db.one("lookup/item", load=load, id=item)["node"]
         db.run("remove/nodes", load=load, nodes=[node, *orphans], erase=False)
     Writer(db, dataset).histories(audience)
-    return save_dataset(db, dataset, fingerprint=fingerprint, retired=(*dataset.retired, *ids))
+    titles = items.loc[items["id"].isin(ids), ["id", "name", "year"]].to_json(orient="values")
+    return save_dataset(
+        db,
+        dataset,
+        fingerprint=fingerprint,
+        retired=(*dataset.retired, *ids),
+        retired_titles=(*dataset.retired_titles, *map(json.dumps, json.loads(titles))),
+    )

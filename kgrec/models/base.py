@@ -59,12 +59,27 @@ class Model(nn.Module, ABC):
         """Whether the model holds a vector for each user, beyond reading their history."""
         return False
 
+    @property
+    def disliked_up_to(self) -> float:
+        """History items that are rated up to this lift nothing."""
+        return -torch.inf
+
     def prepare(self, train: Histories) -> None:
         """Fit what has a closed form."""
-        self.counts.copy_(torch.bincount(train.item, minlength=self.catalogue.items))
+        self._count(train)
 
     def calibrate(self, validation: Holdout) -> None:
-        """Choose the few numbers that are best chosen on validation data. Called last."""
+        """Choose the few numbers that are best chosen on validation data."""
+
+    def extend(self, rows: Histories) -> None:
+        """Fit the closed forms again to all rows, keeping what `calibrate` chose."""
+        self._count(rows)
+
+    def finish(self) -> None:
+        """Called last, to drop what only training needs."""
+
+    def forget(self, users: Tensor) -> None:
+        """Erase the vectors of these users, in a model that `knows_users`."""
 
     @abstractmethod
     def score(self, histories: Histories) -> Tensor:
@@ -92,6 +107,9 @@ class Model(nn.Module, ABC):
 
     def forward(self, histories: Histories) -> Tensor:
         return self.score(histories.to(self.device))
+
+    def _count(self, rows: Histories) -> None:
+        self.counts.copy_(torch.bincount(rows.item, minlength=self.catalogue.items))
 
 
 class GradientModel(Model):

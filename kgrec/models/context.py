@@ -1,6 +1,5 @@
 """The encoder of `rcf`. It reads a history and sets weights; it adds nothing to a score itself."""
 
-import math
 from dataclasses import dataclass
 
 import torch
@@ -13,8 +12,6 @@ from kgrec.models.windows import Windows
 
 _RATING_LEVELS = 16
 _GAP_LEVELS = 24
-_DISLIKED_RANGE = 0.12
-_MOST = 0.6
 _HIDDEN = 1e4  # taken off a logit
 _MAX_AGE = 128  # older entries share one learned weight
 
@@ -53,9 +50,9 @@ class ContextEncoder(nn.Module):
         """Levels are quantiles, so any rating scale will do."""
         known = ratings[~ratings.isnan()].sort().values
         if len(known):
-            self.rating_edges.copy_(
-                known[torch.linspace(0, len(known) - 1, len(self.rating_edges)).long()]
-            )
+            # In whole numbers, since float32 cannot count past 16.7 million.
+            steps = torch.arange(len(self.rating_edges), device=known.device)
+            self.rating_edges.copy_(known[steps * (len(known) - 1) // (len(steps) - 1)])
 
     def forward(self, windows: Windows, c: Tensor, counted: Tensor) -> Context:
         """c [B, L, d] holds the entries' item vectors, of which only the `counted` get a weight."""
@@ -95,18 +92,6 @@ class ContextEncoder(nn.Module):
         elapsed = seconds.nan_to_num_(0).abs_().div_(60).add_(1).log_()
         slope = F.softplus(PACE * self.time_bias).view(-1, 1, 1)
         return by_age.addcmul(slope, elapsed[:, None], value=-1)
-
-
-def disliked_up_to(ratings: Tensor) -> float:
-    """The highest rating that counts as a dislike, such as one star of five.
-
-    If most ratings are that low, they are no scale of opinion (play counts, say), and none counts.
-    """
-    known = ratings[~ratings.isnan()]
-    if not len(known):
-        return -math.inf
-    bottom = known.min() + _DISLIKED_RANGE * (known.max() - known.min())
-    return bottom.item() if (known <= bottom).float().mean() < _MOST else -math.inf
 
 
 def _gap_level(windows: Windows) -> Tensor:

@@ -29,10 +29,11 @@ class Cooccurrence:
         """The rows of X are whole histories or, if `nearby`, overlapping stretches of them."""
         train = train.to(torch.device("cpu"))
         start, length = _stretches(train) if nearby else (train.ptr[:-1], train.lengths)
-        item = train.item.int()
+        item = train.item.to(torch.int32 if length.sum() < 2**31 else torch.int64)
         parts = batches_by_size(length, _AT_ONCE * _STRETCH)
         column = torch.cat([item.take(spans(start[rows], length[rows])[1]) for rows in parts])
-        cells = (np.ones(len(column), np.float32), column.numpy(), pointers(length).int().numpy())
+        ptr = pointers(length).to(item.dtype)
+        cells = (np.ones(len(column), np.float32), column.numpy(), ptr.numpy())
         self.X = scipy.sparse.csr_array(cells, shape=(len(length), items))
 
     def axes(self, rank: int) -> tuple[Tensor, Tensor]:

@@ -132,6 +132,9 @@ class Ease(Model):
         super().prepare(train)
         self.B.fit(Cooccurrence(train, self.catalogue.items, nearby=False), self.settings.rank)
 
+    def extend(self, rows: Histories) -> None:
+        self.prepare(rows)
+
     def calibrate(self, validation: Holdout) -> None:
         recency = self.settings.recency and self.catalogue.ordered
         self.B.calibrate(validation, self.settings.ridge, recency=recency)

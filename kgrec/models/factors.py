@@ -44,9 +44,16 @@ class Factors(RatingModel):
             raise KgrecError(
                 "This model learns from ratings, and the data has none. Use --model rcf."
             )
-        rated, items = self.scale.rated(train), self.catalogue.items
-        self._sides = RatingBlocks(rated, items), RatingBlocks(transposed(rated, items), len(rated))
+        self._read(train)
         self._start = 0.1 * torch.randn_like(self.vectors)
+
+    def extend(self, rows: Histories) -> None:
+        super().extend(rows)
+        self._read(rows)
+        self._fit(float(self.ridge[0]))
+
+    def finish(self) -> None:
+        del self._sides, self._start
 
     def calibrate(self, validation: Holdout) -> None:
         ridge = self.settings.ridge
@@ -58,7 +65,6 @@ class Factors(RatingModel):
 
             (ridge,) = climb(quality, [RIDGES])
         self._fit(ridge or RIDGES[len(RIDGES) // 2])
-        del self._sides, self._start
 
     def rate(self, histories: Histories, row: Tensor, item: Tensor) -> Tensor:
         return affinity(self._users(histories)[row], self.vectors[item])
@@ -66,10 +72,12 @@ class Factors(RatingModel):
     def score(self, histories: Histories) -> Tensor:
         """The predicted ratings, not cut off at the ends of the scale."""
         _, _, mean, spread = self.scale.numbers.unbind()
-        return mean + spread * (self._users(histories) @ self._design.T + self.vectors[:, -1])
+        users = self._users(self.scale.filled(histories))
+        return mean + spread * (users @ self._design.T + self.vectors[:, -1])
 
     def decompose(self, histories: Histories, row: Tensor, item: Tensor) -> Decomposition:
         _, _, mean, spread = self.scale.numbers.unbind()
+        histories = self.scale.filled(histories)
         design, paths = self._design, self.catalogue.paths(histories, row, item)
         blocks = RatingBlocks(self.scale.rated(histories), len(design))
         grams = torch.cat([self._gram(moments) for moments in self._moments(blocks, self.vectors)])
@@ -84,6 +92,10 @@ class Factors(RatingModel):
     @property
     def _design(self) -> Tensor:
         return F.pad(self.vectors[:, :-1], (0, 1), value=1)
+
+    def _read(self, rows: Histories) -> None:
+        rated, items = self.scale.rated(rows), self.catalogue.items
+        self._sides = RatingBlocks(rated, items), RatingBlocks(transposed(rated, items), len(rated))
 
     def _fit(self, ridge: float) -> None:
         self.ridge.fill_(ridge)[-1] = ridge if self.settings.biases else _NEVER

@@ -18,10 +18,12 @@ class RatingScale(nn.Module):
     LEVELS = 10  # steps of the scale that get an embedding; one more stands for no rating
 
     numbers: Tensor  # lowest, highest, mean, standard deviation; NaN without ratings
+    unrated: Tensor  # the usual good rating, as which an unrated history item is read
 
     def __init__(self) -> None:
         super().__init__()
         self.numbers = nn.Buffer(torch.full((4,), torch.nan))
+        self.unrated = nn.Buffer(torch.tensor(torch.nan))
 
     def fit(self, rating: Tensor) -> None:
         rating = rating[rating.isfinite()].double()
@@ -29,6 +31,11 @@ class RatingScale(nn.Module):
             spread = rating.std(correction=0)
             numbers = [rating.min(), rating.max(), rating.mean(), spread + (spread == 0)]
             self.numbers.copy_(torch.stack(numbers))
+            self.unrated.copy_(rating[rating >= rating.mean().clamp(max=rating.max())].mean())
+
+    def filled(self, histories: Histories) -> Histories:
+        rating = histories.rating
+        return replace(histories, rating=torch.where(rating.isnan(), self.unrated, rating))
 
     def standardize(self, rating: Tensor) -> Tensor:
         low, high, mean, spread = self.numbers.unbind()
@@ -45,6 +52,7 @@ class RatingScale(nn.Module):
 
     def level(self, rating: Tensor) -> Tensor:
         low, high, _, _ = self.numbers.unbind()
+        rating = torch.where(rating.isnan(), self.unrated, rating)
         share = ((rating - low) / (high - low)).clamp(0, 1)
         return (share * (self.LEVELS - 1)).round().nan_to_num(self.LEVELS).long()
 

@@ -36,7 +36,7 @@ from kgrec.models import windows as windowing
 from kgrec.models.attention import PACE, TypeAttention, embedding, look_up, smoothing
 from kgrec.models.base import Decomposition, GradientModel, Growth, Loss
 from kgrec.models.cold_items import predict_cold
-from kgrec.models.context import Context, ContextEncoder, disliked_up_to
+from kgrec.models.context import Context, ContextEncoder
 from kgrec.models.cooccurrence import Cooccurrence
 from kgrec.models.ease import ItemWeights
 from kgrec.models.head_start import HeadStart
@@ -46,6 +46,7 @@ from kgrec.models.relation_task import RelationTask
 from kgrec.models.settings import RcfSettings
 from kgrec.models.spread import Candidates, Sources
 from kgrec.models.windows import Windows
+from kgrec.ratings import disliked_up_to
 
 RELATION_SCALE = 8.0  # fixed, so that it is α that says how much a type matters
 UNORDERED_WINDOW = 100_000  # without an order there is no "latest": all of a history is read
@@ -106,12 +107,16 @@ class Rcf(GradientModel):
         self._forget()
         return super().train(mode)
 
+    @property
+    def disliked_up_to(self) -> float:
+        return float(self.ease.disliked)
+
     def prepare(self, train: Histories) -> None:
         super().prepare(train)
         settings = self.settings
         self.encoder.prepare(train.rating)
         if self.settings.ignore_disliked:
-            self.ease.disliked.fill_(disliked_up_to(train.rating))
+            self.ease.disliked.fill_(disliked_up_to(train.rating.cpu(), self.catalogue.scale))
         # Where there is an order, items that are close in it say most about each other.
         together = Cooccurrence(train, self.catalogue.items, nearby=self.catalogue.ordered)
         if self.catalogue.ordered and settings.head_start:
@@ -120,6 +125,19 @@ class Rcf(GradientModel):
             self._head_start.give(self.q.own, quieten=[*self.q.parameters(), self.W_out.weight])
         if self.settings.ease_rank:
             self.ease.fit(together, self.settings.ease_rank)
+
+    @torch.no_grad()
+    def extend(self, rows: Histories) -> None:
+        was_cold = self.counts == 0
+        super().extend(rows)
+        self.item_bias[was_cold & (self.counts > 0)] = 0  # their counts take over from the guess
+        if self.ease_weight:
+            together = Cooccurrence(rows, self.catalogue.items, nearby=self.catalogue.ordered)
+            self.ease.fit(together, self.settings.ease_rank)
+
+    @torch.no_grad()
+    def finish(self) -> None:
+        self.complete()
 
     def constrain(self) -> None:
         if self._head_start:

@@ -85,11 +85,9 @@ class PaperRcf(GradientModel):
     def decompose(self, histories: Histories, row: Tensor, item: Tensor) -> Decomposition:
         """A ReLU network is linear around its input, so gradient times input is exact."""
         projections = self._projections()
-        m = self._m(projections, histories, row, item).detach()
-        with torch.enable_grad():
-            score = self._predict(m.requires_grad_(), item)
-            (slope,) = torch.autograd.grad(score.sum(), m)
-        base = score.detach() - (slope * (m.detach() - self._p(histories)[row])).sum(1)
+        m = self._m(projections, histories, row, item)
+        slope = self._gradient(m, item)
+        base = self._predict(m, item) - (slope * (m - self._p(histories)[row])).sum(1)
 
         if not self.settings.history:
             histories = histories.where(histories.item < 0)
@@ -145,6 +143,10 @@ class PaperRcf(GradientModel):
         q, z = (partial(F.embedding, weight=table) for table in (self.q, self.z))
         relation_loss: Tensor = self.relation_task(q, self.x, z, len(user), generator)
         return loss + self.settings.gamma * relation_loss  # Eq. 14
+
+    @torch.no_grad()
+    def forget(self, users: Tensor) -> None:
+        self.p[users] = 0
 
     def constrain(self) -> None:
         if self.settings.max_norm:
@@ -206,3 +208,11 @@ class PaperRcf(GradientModel):
             return product.sum(1)
         y: Tensor = self.h3(dropout(self.W3(product).relu(), self.settings.dropout, noise))
         return y[:, 0]
+
+    def _gradient(self, m: Tensor, item: Tensor) -> Tensor:
+        """[Q, d], of Eq. 7 by m. Written out, because autograd is off where a model serves."""
+        q = F.embedding(item, self.q)
+        if self.settings.head == "dot":
+            return q
+        slope: Tensor = (self.h3.weight * (self.W3(m * q) > 0)) @ self.W3.weight * q
+        return slope

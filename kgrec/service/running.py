@@ -21,6 +21,7 @@ def serve(
     workers: int = 1,
     dataset: str | None = None,
     run: str | None = None,
+    device: str = "cpu",
 ) -> None:
     """Answer HTTP requests until interrupted. Any address but loopback needs a token.
 
@@ -45,7 +46,7 @@ def serve(
         notify(f"Serving {health.run} of {health.dataset} at http://{name}:{port}")
 
     with _listening(host, port) as listener:
-        work(Job(listener, name, token, dataset, run), workers, announce)
+        work(Job(listener, name, token, dataset, run, device), workers, announce)
 
 
 def _token(file: Path | str | None) -> str | None:

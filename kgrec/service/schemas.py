@@ -7,9 +7,10 @@ from pydantic import AfterValidator, BaseModel, Field
 
 from kgrec.explain.explanation import Explanation
 from kgrec.explain.request import LONGEST_HISTORY, split_lists
+from kgrec.ids import LONGEST_ID
 
 MAX_K = 1_000  # a longer list would hold up everyone else's
-Id = Annotated[str, Field(max_length=1_000)]
+Id = Annotated[str, Field(max_length=LONGEST_ID)]
 Item = Annotated[Id, Field(description="An id or a title")]
 # In an address, a list can be repeated parameters, or one with commas as on the command line.
 Commas = Annotated[list[str], AfterValidator(split_lists)]

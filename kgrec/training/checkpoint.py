@@ -14,6 +14,7 @@ from torch import Tensor
 from kgrec import processes
 from kgrec.files import replacing
 from kgrec.terminal import notify
+from kgrec.training.store import writing
 
 FORMAT = 1
 _KEY = "kgrec-checkpoint"
@@ -34,7 +35,7 @@ class Checkpoint:
         for n, moments in self.optimizer.state_dict()["state"].items():
             tensors |= {f"{n}/{name}": moment for name, moment in moments.items()}
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(self.path) as draft:
+        with writing(), replacing(self.path) as draft:
             packed = {name: tensor.contiguous() for name, tensor in tensors.items()}
             save_file(packed, draft, {_KEY: str(FORMAT), "state": json.dumps(state)})
         self._due = started + _WORK_FOR_EACH_SAVE * (time.monotonic() - started)

@@ -4,12 +4,12 @@ import copy
 import math
 import time
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from kgrec import processes
 from kgrec.data.histories import Histories
@@ -22,6 +22,7 @@ from kgrec.training.checkpoint import Checkpoint
 from kgrec.training.gradients import gradients_for
 
 _ROUNDING = 1e-6
+_FINAL_SHARE = 0.2  # of the steps taken beside held-out rows, for the fit on all rows
 
 
 @dataclass
@@ -51,14 +52,17 @@ class Descent:
         self.kept = model
         if self.settings.averaging:
             self.kept = copy.deepcopy(model, {id(buffer): buffer for buffer in model.buffers()})
+            for module in self.kept.modules():
+                if isinstance(module, nn.RNNBase):
+                    module.flatten_parameters()  # cuDNN wants them in one block
         self.weights: list[Tensor] = list(model.parameters())
         self.averages: list[Tensor] = list(self.kept.parameters())
         self.best_weights = [weight.detach().clone() for weight in self.weights]
         self.gradients = gradients_for(model)
+        self._seed = int(torch.randint(1 << 31, ()))
 
     def run(self, train: Histories, path: Path | None) -> Fit:
         """Leave the best weights in the model. A checkpoint at `path` is resumed and kept up."""
-        seed = int(torch.randint(1 << 31, ()))
         averages = self.averages if self.settings.averaging else []
         tensors = [*self.weights, *averages, *self.best_weights]
         checkpoint = Checkpoint(path, tensors, self.optimizer) if path else None
@@ -66,19 +70,47 @@ class Descent:
             self.record = Fit(**state)
             _say(f"Resuming after epoch {self.record.epochs}")
         while True:
-            self.record.epochs += 1
-            # A seed for each epoch, so that a resumed run goes on as an unbroken one would.
-            torch.default_generator.manual_seed(seed + self.record.epochs)
-            if self.model.device.type == "cuda":
-                torch.cuda.manual_seed(seed + self.record.epochs)
+            self._begin_epoch()
             if not self._epoch(train):
                 break
             if checkpoint:
                 checkpoint.save(asdict(self.record))
-        self.model.zero_grad()
         with torch.no_grad():
             torch._foreach_copy_(self.weights, self.best_weights)
         return self.record
+
+    def go_on(self, rows: Histories) -> None:
+        """After `run`: whole epochs from the best weights, with nothing left to validate on."""
+        self.record = replace(self.record)  # the first stays as it was returned
+        with torch.no_grad():
+            torch._foreach_copy_(self.averages, self.best_weights)
+        self.model.train()
+        epochs = max(1, int(_FINAL_SHARE * self.record.epochs))
+        with self.gradients.on_all_cores(), progress("Fitting on all rows", epochs) as advance:
+            for _ in range(epochs):
+                self._begin_epoch()
+                for loss, share in self._steps(rows):
+                    self._check(loss)
+                    advance(share)
+                    if self._is_late():
+                        break
+        self.model.zero_grad()
+        with torch.no_grad():
+            torch._foreach_copy_(self.weights, self.averages)
+
+    def _begin_epoch(self) -> None:
+        """Each has a seed, so that a resumed run goes on as an unbroken one would."""
+        self.record.epochs += 1
+        torch.default_generator.manual_seed(self._seed + self.record.epochs)
+        if self.model.device.type == "cuda":
+            torch.cuda.manual_seed(self._seed + self.record.epochs)
+
+    def _check(self, loss: Tensor) -> None:
+        if not loss.isfinite():
+            raise KgrecError(
+                f"The loss diverged in epoch {self.record.epochs}. "
+                f"Lower --set lr={self.settings.lr}."
+            )
 
     def _epoch(self, train: Histories) -> bool:
         """Whether to go on after it."""
@@ -98,10 +130,7 @@ class Descent:
                         break
                 else:
                     done = 1
-            if not total.isfinite():
-                raise KgrecError(
-                    f"The loss diverged in epoch {before + 1}. Lower --set lr={self.settings.lr}."
-                )
+            self._check(total)
             self.record.seconds += time.perf_counter() - started
 
             last = before + done >= self.settings.epochs or self._is_late()

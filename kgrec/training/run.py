@@ -1,22 +1,28 @@
 """A trained model with its catalogue and its record, in memory and on disk."""
 
 import hashlib
+import json
+import math
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
+from torch import Tensor
 from torch_geometric.data import HeteroData
 
 from kgrec.data.catalogue import without_histories
-from kgrec.data.export import INTERACTED
+from kgrec.data.export import RELATED
+from kgrec.data.histories import Histories, scale_of
 from kgrec.data.snapshot import load_snapshot, save_snapshot
 from kgrec.errors import KgrecError
+from kgrec.evaluation.metrics import mean_metrics
 from kgrec.evaluation.protocol import Protocol
+from kgrec.evaluation.ranking import target_ranks
 from kgrec.evaluation.splits import Split, make_split
 from kgrec.evaluation.summary import summarize
 from kgrec.evaluation.validation import measure
@@ -25,9 +31,10 @@ from kgrec.models.base import Model
 from kgrec.models.rating import RatingModel
 from kgrec.models.registry import build_model, protocol_for, settings_for
 from kgrec.models.settings import Settings
+from kgrec.training.descent import Stop
 from kgrec.training.limits import check_training
-from kgrec.training.store import INFO_FILE, RunInfo, read_info, run_folder
-from kgrec.training.trainer import train_model
+from kgrec.training.store import FORMAT, INFO_FILE, RunInfo, read_info, run_folder, writing
+from kgrec.training.trainer import Trainer, new_model, seeded, train_model
 
 _CATALOGUE_FILE = "catalogue.safetensors"
 _WEIGHTS_FILE = "weights.safetensors"
@@ -42,13 +49,35 @@ class Run:
     def save(self) -> Path:
         folder = run_folder(self.info.dataset, self.info.name)
         folder.parent.mkdir(parents=True, exist_ok=True)
-        weights = {key: value.cpu().contiguous() for key, value in self.model.state_dict().items()}
-        with replacing(folder) as draft:
+        with writing(), replacing(folder) as draft:
             draft.mkdir()
             save_snapshot(self.catalogue, draft / _CATALOGUE_FILE)
-            save_file(weights, draft / _WEIGHTS_FILE)
+            _save_weights(self.model, draft / _WEIGHTS_FILE)
             (draft / INFO_FILE).write_text(self.info.model_dump_json(indent=1), encoding="utf-8")
         return folder
+
+    def forget(self, users: Collection[str]) -> bool:
+        """Erase these users' ids and vectors, in memory. Says whether it had any."""
+        ids = self.catalogue["user"].ids
+        if places := [place for place, user in enumerate(ids) if user in users]:
+            self.model.forget(torch.tensor(places))
+            # Their places stay, so that the other users' vectors need not move.
+            self.catalogue["user"].ids = ["" if user in users else user for user in ids]
+        return bool(places)
+
+
+def forget_in(folder: Path, users: Collection[str]) -> None:
+    """Erase users from a saved run. Their ids go last, so that a second try still finds them."""
+    with writing():
+        run = load_run(folder, torch.device("cpu"))
+        if run.forget(users):
+            with replacing(folder / _WEIGHTS_FILE) as draft:
+                _save_weights(run.model, draft)
+            save_snapshot(run.catalogue, folder / _CATALOGUE_FILE)
+
+
+def users_in(folder: Path) -> list[str]:
+    return list(load_snapshot(folder / _CATALOGUE_FILE)["user"].ids)
 
 
 def load_run(folder: Path, device: torch.device) -> Run:
@@ -57,7 +86,11 @@ def load_run(folder: Path, device: torch.device) -> Run:
         catalogue = load_snapshot(folder / _CATALOGUE_FILE)
         with torch.random.fork_rng(devices=[]):
             model = build_model(info.model, catalogue, settings_for(info.model, info.settings))
-        model.load_state_dict(load_file(folder / _WEIGHTS_FILE))
+        weights = load_file(folder / _WEIGHTS_FILE)
+        if info.format < 2 and isinstance(model, RatingModel):
+            weights["scale.unrated"] = torch.tensor(torch.nan)
+        info.format = FORMAT
+        model.load_state_dict(weights)
     except (KgrecError, SafetensorError, FileNotFoundError, RuntimeError, KeyError) as error:
         raise KgrecError(
             f"The run in {folder} is incomplete or damaged. Copy it again, or train a new one."
@@ -73,23 +106,33 @@ def train_run(
     protocol: Protocol | None,
     seed: int,
     device: torch.device,
-    **options: Any,
+    *,
+    deadline: float = math.inf,
+    checkpoint: Path | None = None,
 ) -> Run:
-    """Split, fit and evaluate. `options` are those of `train_model`."""
+    """Split, fit and evaluate, and then fit on all rows."""
     protocol = protocol_for([model_name], data, protocol)
     check_training(model_name, settings, data, device)
     split = make_split(data, protocol)
-    model, fit = train_model(
-        model_name, settings, data, split.train, split.validation, seed, device, **options
-    )
+    with seeded(seed, device):
+        model = new_model(model_name, settings, data, split.train, device)
+        trainer = Trainer(model)
+        fit = trainer.fit(split.train, split.validation, Stop(deadline), checkpoint)
 
-    started = time.perf_counter()
-    test, details = summarize(model, split)
-    metrics = {
-        "validation": measure(model, split.validation),
-        "test": test,
-        protocol.baseline: baseline_metrics(protocol.baseline, data, split, device),
-    }
+        fitted = time.perf_counter()
+        test, details = summarize(model, split)
+        metrics = {
+            "validation": measure(model, split.validation),
+            "test": test,
+            protocol.baseline: baseline_metrics(protocol.baseline, data, split, device),
+        }
+        if protocol.rates:
+            metrics["lists"] = mean_metrics(target_ranks(model, split.validation))
+        del split
+
+        evaluated = time.perf_counter()
+        trainer.fit_all(Histories.of(data))
+    seconds = {"evaluate": evaluated - fitted, "final_fit": time.perf_counter() - evaluated}
     catalogue = without_histories(data, keep_users=model.knows_users)
     info = RunInfo(
         name=name,
@@ -97,17 +140,20 @@ def train_run(
         created=datetime.now(UTC).isoformat(),
         model=model_name,
         settings=model.settings.model_dump(),
+        given=settings.model_dump(exclude_unset=True),
         seed=seed,
         protocol=protocol,
         rates=isinstance(model, RatingModel) and model.rates,
         device=str(device),
         digest=digest_of(data),
         fingerprints=getattr(data, "fingerprints", []),
+        rating_scale=scale_of(data),
+        disliked_up_to=model.disliked_up_to if math.isfinite(model.disliked_up_to) else None,
         metrics=metrics,
         details=details,
         curve=fit.curve,
         epochs=fit.epochs,
-        seconds={"fit": fit.seconds, "evaluate": time.perf_counter() - started},
+        seconds={"fit": fit.seconds} | seconds,
         setup_seconds=fit.setup,
     )
     return Run(info, model, catalogue)
@@ -122,10 +168,25 @@ def baseline_metrics(
 
 
 def digest_of(data: HeteroData) -> str:
-    """The same for two exports with the same interactions, ratings, values and given edges."""
-    digest = hashlib.sha256()
-    for store in (data[INTERACTED], *without_histories(data, keep_users=False).edge_stores):
-        digest.update(store.edge_index.contiguous().numpy().tobytes())
-    rating = data[INTERACTED].rating
-    digest.update(rating[rating.isfinite()].numpy().tobytes())
+    """The same for two exports only if all that a training can read of them is."""
+    digest, given = hashlib.sha256(), data.to_dict()
+    whole, edges = given.pop("_global_store"), given.pop(RELATED)
+    kept, labels = ~edges["derived"], [*whole["relation_values"], None]
+    # Derived edges are not read, and their labels would shift the numbers of the others'.
+    given[RELATED] = {
+        "edge_index": edges["edge_index"][:, kept],
+        "type": edges["type"][kept],
+        "value": [labels[label] for label in edges["value"][kept].tolist()],
+    }
+    given["whole"] = {key: whole.get(key) for key in ("ordered", "relation_types", "rating_scale")}
+    for store in sorted(given, key=str):
+        for _, value in sorted(given[store].items()):
+            if isinstance(value, Tensor):
+                digest.update(value.nan_to_num(torch.inf).contiguous().numpy().tobytes())
+            else:
+                digest.update(json.dumps(value).encode())
     return digest.hexdigest()
+
+
+def _save_weights(model: Model, path: Path) -> None:
+    save_file({key: value.cpu().contiguous() for key, value in model.state_dict().items()}, path)

@@ -8,16 +8,19 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
 from pydantic import BaseModel
 
 from kgrec.errors import KgrecError
 from kgrec.evaluation.protocol import Protocol
-from kgrec.files import check_format
+from kgrec.files import DRAFT_PREFIX, check_format
 from kgrec.home import runs_dir
 from kgrec.names import check_name
+from kgrec.ratings import Scale
 
-FORMAT = 1
+FORMAT = 2
 INFO_FILE = "run.json"
+_CHECKPOINTS = ".checkpoints"
 
 
 class RunInfo(BaseModel):
@@ -29,13 +32,18 @@ class RunInfo(BaseModel):
     created: str  # ISO 8601, which also tells apart runs of one name from two machines
     model: str
     settings: dict[str, Any]
+    given: dict[str, Any] | None = None  # those that were not left to their defaults
     seed: int
     protocol: Protocol
     rates: bool  # whether it predicts ratings
     device: str
     digest: str  # of the export that it was trained on
     fingerprints: list[str]  # the graph's, for that content and for the ingest that it grew from
-    metrics: dict[str, dict[str, float]]  # "validation", "test", and the protocol's baseline
+    rating_scale: Scale | None = None
+    disliked_up_to: float | None = None
+    # Of the fit beside held-out rows: "validation", "test" and the protocol's baseline. After a
+    # test by ratings, "lists" has the validation by rank.
+    metrics: dict[str, dict[str, float]]
     details: dict[str, Any]  # of the test: intervals, and results by group
     curve: list[dict[str, float]]
     epochs: int
@@ -64,6 +72,12 @@ def list_runs(dataset: str) -> list[RunInfo]:
     return sorted((read_info(file.parent) for file in folders), key=lambda info: info.created)
 
 
+def runs_with_users(dataset: str) -> list[Path]:
+    """The runs that hold users' ids and vectors."""
+    names = (info.name for info in list_runs(dataset) if info.settings.get("user_vector"))
+    return [run_folder(dataset, name) for name in names]
+
+
 def find_run(dataset: str, name: str) -> Path:
     folder = run_folder(dataset, name)
     if not folder.is_dir():
@@ -86,10 +100,27 @@ def rating_run(dataset: str, published: str | None) -> str:
     return published if published in names else names[-1]
 
 
-def checkpoint_file(dataset: str, *job: object) -> Path:
+def checkpoint_file(dataset: str, digest: str, *job: object) -> Path:
     """Where an unfinished training is kept. It goes when the dataset's runs are deleted."""
-    key = hashlib.sha256(repr(job).encode()).hexdigest()[:32]
-    return _dataset_folder(dataset) / ".checkpoints" / f"{key}.safetensors"
+    key = hashlib.sha256(repr(job).encode()).hexdigest()[:16]
+    return _dataset_folder(dataset) / _CHECKPOINTS / f"{digest[:16]}-{key}.safetensors"
+
+
+def delete_unfinished(dataset: str, *, but_digest: str = "") -> None:
+    """Delete the checkpoints, unless they are of this data, and what killed saves left."""
+    folder = _dataset_folder(dataset)
+    with writing():
+        for draft in [*folder.rglob(f"{DRAFT_PREFIX}*")]:
+            shutil.rmtree(draft, ignore_errors=True)
+        for checkpoint in folder.glob(f"{_CHECKPOINTS}/*"):
+            if checkpoint.name.partition("-")[0] != but_digest[:16]:
+                checkpoint.unlink(missing_ok=True)
+
+
+def writing() -> FileLock:
+    """Held while a run or a checkpoint is written, so any draft seen under it is abandoned."""
+    runs_dir().mkdir(parents=True, exist_ok=True)
+    return FileLock(runs_dir() / ".lock")
 
 
 def delete_runs(dataset: str, name: str | None = None) -> None:

@@ -2,6 +2,8 @@
 
 import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import torch
@@ -9,7 +11,6 @@ from torch_geometric.data import HeteroData
 
 from kgrec import processes
 from kgrec.data.histories import Histories
-from kgrec.errors import KgrecError
 from kgrec.evaluation.splits import Holdout
 from kgrec.models.base import GradientModel, Model
 from kgrec.models.registry import build_model
@@ -19,13 +20,53 @@ from kgrec.training.descent import Descent, Fit, Stop
 VALIDATION_USERS = 5000  # enough to choose by; more would only cost time
 
 
-def pick_device(name: str | None = None) -> torch.device:
-    if name is None or name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    try:
-        return torch.zeros(1, device=name).device
-    except (RuntimeError, AssertionError) as error:
-        raise KgrecError(f"Device {name} is not available here. Use --device cpu.") from error
+class Trainer:
+    """Fits a model in place: first beside held-out rows, and then, if asked, on all rows."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self._descent: Descent | None = None
+
+    def fit(
+        self,
+        train: Histories,
+        validation: Holdout,
+        stop: Stop | None = None,
+        checkpoint: Path | None = None,
+    ) -> Fit:
+        model = self.model
+        validation = validation.select(torch.randperm(len(validation))[:VALIDATION_USERS])
+        train = train.to(model.device)
+        started = time.perf_counter()
+        model.prepare(train)
+        setup = time.perf_counter() - started
+        record = Fit(seconds=setup, setup=setup)
+        if isinstance(model, GradientModel):
+            self._descent = Descent(model, validation, record, stop or Stop())
+            record = self._descent.run(train, checkpoint)
+        model.eval().calibrate(validation)
+        return record
+
+    def fit_all(self, rows: Histories) -> None:
+        """Go on with every row. From here on the model cannot be measured, as it has seen all."""
+        rows = rows.to(self.model.device)
+        self.model.extend(rows)
+        if self._descent:
+            self._descent.go_on(rows)
+        self.model.eval().finish()
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device) -> Iterator[None]:
+    with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
+        torch.manual_seed(seed)
+        yield
+
+
+def new_model(
+    name: str, settings: Settings, data: HeteroData, train: Histories, device: torch.device
+) -> Model:
+    return build_model(name, data, _shared(settings, device).for_size(len(train.item))).to(device)
 
 
 def train_model(
@@ -41,35 +82,13 @@ def train_model(
     until: float = math.inf,
     checkpoint: Path | None = None,
 ) -> tuple[Model, Fit]:
-    """Build and fit a model. On a CPU, the same seed gives the same one.
+    """Build and fit a model to be measured. On a CPU, the same seed gives the same one.
 
     Descent ends at `deadline` (by `time.monotonic`), or once validation NDCG@10 reaches `until`.
     """
-    settings = _shared(settings, device).for_size(len(train.item))
-    with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
-        torch.manual_seed(seed)
-        model = build_model(name, data, settings).to(device)
-        return model, fit(model, train, validation, Stop(deadline, until), checkpoint)
-
-
-def fit(
-    model: Model,
-    train: Histories,
-    validation: Holdout,
-    stop: Stop | None = None,
-    checkpoint: Path | None = None,
-) -> Fit:
-    """Train `model` in place."""
-    validation = validation.select(torch.randperm(len(validation))[:VALIDATION_USERS])
-    train = train.to(model.device)
-    started = time.perf_counter()
-    model.prepare(train)
-    setup = time.perf_counter() - started
-    record = Fit(seconds=setup, setup=setup)
-    if isinstance(model, GradientModel):
-        record = Descent(model, validation, record, stop or Stop()).run(train, checkpoint)
-    model.eval().calibrate(validation)
-    return record
+    with seeded(seed, device):
+        model = new_model(name, settings, data, train, device)
+        return model, Trainer(model).fit(train, validation, Stop(deadline, until), checkpoint)
 
 
 def _shared(settings: Settings, device: torch.device) -> Settings:

@@ -10,9 +10,10 @@ from ..reading.columns import Role, find_columns, key, listing, take_roles
 from ..reading.rows import Rows
 from ..reading.sources import Reading, Source, read_table
 from . import items as own
+from .value_columns import ITEMS, ValueColumns
 
 _ID_COLUMNS = ("item", "source", "target")
-_ENOUGH_TO_TELL = 20  # fewer items, as in a small append, may well all be new
+_ENOUGH_TO_TELL = 20  # so few items may all be missing by chance
 
 
 @dataclass
@@ -23,17 +24,16 @@ class ItemFiles:
     wanted: list[str]  # the --relation columns
     list_separator: str | None
     items: pd.DataFrame = field(default_factory=pd.DataFrame)
-    values: list[pd.DataFrame] = field(default_factory=list)
+    values: list[pd.DataFrame] = field(default_factory=lambda: [pd.DataFrame()])
+    columns: list[ValueColumns] = field(default_factory=list)
+    mismatch: str = ""  # fine in an append, whose items need not be those of its interactions
     relations: pd.DataFrame = field(default_factory=pd.DataFrame)
     files: list[Rows] = field(default_factory=list)
     seen: list[str] = field(default_factory=list)  # the columns that could have been relations
 
     def add_wide(self, source: Source, details: list[Role]) -> None:
         rows, others = self._read(source, "items", [*details, own.YEAR])
-        if not self.wanted:
-            self.add_columns(rows, others, own.likely_relations(rows, others, self.list_separator))
-        else:
-            self.add_columns(rows, others, self.chosen(others))
+        self.add_columns(ITEMS, rows, others, self.chosen(others))
         self.items = own.catalogue(rows)
         rows.merge(["item"])
 
@@ -42,7 +42,7 @@ class ItemFiles:
         if "type" in rows.frame and "value" in rows.frame:
             self.values.append(own.long_values(rows))
         elif len(others) == 1 and len(rows.frame.columns) == 2:  # such as movieId,genre
-            self.add_columns(rows, others, list(others))
+            self.add_columns("attributes", rows, others, list(others))
             rows.merge(list(rows.frame.columns))
         else:
             columns = [others.get(column, column) for column in rows.frame.columns]
@@ -58,21 +58,22 @@ class ItemFiles:
         self.relations = own.given_relations(rows)
         self.files.append(rows)
 
-    def chosen(self, others: dict[str, str]) -> list[str]:
+    def chosen(self, others: dict[str, str]) -> list[str] | None:
+        if not self.wanted:
+            return None
         fresh = {key(name) for name in self.wanted} - {key(name) for name in self.seen}
         return [column for column, name in others.items() if key(name) in fresh]
 
-    def add_columns(self, rows: Rows, others: dict[str, str], columns: list[str]) -> None:
-        used = {column: others[column] for column in columns}
-        self.values.append(own.wide_values(rows, used, self.list_separator))
-        self.seen += others.values()
-        if used:
-            rows.notes.append(f"{rows.name}: relations from {listing(list(used.values()))}.")
-        unused = [name for c, name in others.items() if c not in used and (rows[c] != "").any()]
-        if unused:
-            rows.notes.append(
-                f"{rows.name}: not used: {listing(unused)}. --relation COLUMN chooses relations."
-            )
+    def add_columns(
+        self, role: str, rows: Rows, others: dict[str, str], named: list[str] | None
+    ) -> None:
+        if others:
+            columns = ValueColumns(role, rows, others, named, self.list_separator)
+            columns.read({})
+            self.columns.append(columns)
+            self.values.append(columns.values)
+            self.seen += others.values()
+            rows.notes += columns.notes
 
     def check(self, events: Rows) -> None:
         for name in self.wanted:
@@ -91,7 +92,7 @@ class ItemFiles:
                     f"{ids.iloc[0]!r} and the other {used.iloc[0]!r}. Ids must be typed alike"
                 )
                 if len(used) >= _ENOUGH_TO_TELL and "item" in rows.frame:
-                    raise KgrecError(f"{problem}. Check the files, and --id-col.")
+                    self.mismatch = f"{problem}. Check the files, and --id-col."
                 rows.notes.append(f"{problem}.")
             elif len(unknown) and rows is self.files[0] and len(self.items):
                 rows.notes.append(

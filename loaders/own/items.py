@@ -91,33 +91,16 @@ def catalogue(rows: Rows) -> pd.DataFrame:
     return frame.groupby("item", sort=False).first().reset_index(names="id")
 
 
-def likely_relations(rows: Rows, others: dict[str, str], separator: str | None) -> list[str]:
-    """Columns of a usual name, and those of short words that some items share."""
-
-    def is_likely(column: str) -> bool:
-        if key(others[column]) in _USUAL_RELATIONS.split():
-            return True
-        cells = rows[column][rows[column] != ""]
-        if cells.empty or cells.str.fullmatch(_NOT_A_VALUE).mean() > 0.5:
-            return False
-        values = split_lists(cells, separator)
-        shared = values.duplicated(keep=False).mean()
-        return bool(values.nunique() > 1 and values.str.len().mean() <= 40 and shared >= 0.2)
-
-    return [column for column in others if key(others[column]) and is_likely(column)]
-
-
-def wide_values(rows: Rows, columns: dict[str, str], separator: str | None) -> pd.DataFrame:
-    """`columns` maps the frame's columns to the names that the file gave them."""
-    types = {column: relation_type(name) for column, name in columns.items()}
-    check_types(rows, types.values())
-    # In a file of interactions, an item's cells repeat on each of its rows.
-    firsts = {column: ~rows.frame.duplicated(["item", column]) for column in columns}
-    parts: dict[str, pd.Series] = {}
-    for column, kind in sorted(types.items(), key=lambda pair: pair[1]):
-        values = split_lists(rows[column][firsts[column]], separator)
-        parts[kind] = pd.concat([parts[kind], values]) if kind in parts else values
-    return value_table(rows, "item", parts)
+def is_likely_relation(name: str, cells: pd.Series, separator: str | None) -> bool:
+    """A column of a usual name, or one of short words that some items share."""
+    if key(name) in _USUAL_RELATIONS.split():
+        return True
+    cells = cells[cells != ""]
+    if not key(name) or cells.empty or cells.str.fullmatch(_NOT_A_VALUE).mean() > 0.5:
+        return False
+    values = split_lists(cells, separator)
+    shared = values.duplicated(keep=False).mean()
+    return bool(values.nunique() > 1 and values.str.len().mean() <= 40 and shared >= 0.2)
 
 
 def long_values(rows: Rows) -> pd.DataFrame:

@@ -115,6 +115,8 @@ def finished(tables: Tables, interactions: list[Rows], others: list[Rows]) -> Ta
             "Check that it is the right file."
         )
     tidied = tables.tidy()
+    if tidied.replaced is None:  # a published catalogue lists all of an item's values
+        tidied.replaced = tidied.values[["item", "type"]]
     repeats = len(tables.interactions) - len(tidied.interactions)
     rest = interactions[1:] + others
     tidied.accounts = [first.account(repeats), *(rows.account() for rows in rest)]

@@ -4,6 +4,8 @@ import ast
 import json
 import re
 import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import pandas as pd
 
@@ -26,29 +28,52 @@ def split_at(cells: pd.Series, pattern: str) -> pd.Series:
     return parts[~parts.str.lower().isin(NO_VALUE)]
 
 
-def split_lists(cells: pd.Series, separator: str | None = None) -> pd.Series:
-    """Split cells such as `a|b`, `a; b`, `a, b` and `['a', 'b']`.
+@dataclass(frozen=True)
+class Lists:
+    """How a column writes lists, such as `a|b`, `a; b`, `a, b` and `['a', 'b']`.
 
-    A column's lists are taken to share one separator. Where that is not the comma, a comma splits
-    a cell only into parts that the column knows, so that "Earth, Wind & Fire" stays whole.
+    They are taken to share one `mark`. Where that is not the comma, a comma splits a cell only into
+    parts that the column knows, so that "Earth, Wind & Fire" stays whole.
     """
-    cells = cells.mask(cells.str.startswith("["), cells[cells.str.startswith("[")].map(_marked))
-    listed = cells.str.startswith(LIST_MARK)
-    elements, texts = split_at(cells[listed], LIST_MARK), cells[~listed]
-    if separator is not None:
-        parts = split_at(texts, re.escape(separator or LIST_MARK))
-    else:
-        mark = next((each for each in "|;\n" if texts.str.contains(each, regex=False).any()), None)
-        marked = texts.str.contains(mark or LIST_MARK, regex=False)
-        parts, rest = split_at(texts[marked], re.escape(mark or LIST_MARK)), texts[~marked]
-        pieces = split_at(rest, f";|{LISTING_COMMA}")
-        if mark:
-            known = pieces.isin(pd.concat([elements, parts, rest])).groupby(level=0).any()
-            whole = known.index[~known]
-            pieces = pd.concat([pieces.drop(whole), rest[whole]])
-        parts = pd.concat([parts, pieces])
-    together: pd.Series = pd.concat([elements, parts])
-    return together.sort_index(kind="stable")
+
+    separator: str | None = None  # the user's own, which alone splits
+    mark: str = ""  # "" where the column has shown no list
+
+    @classmethod
+    def of(cls, cells: pd.Series, separator: str | None, before: "Lists | None" = None) -> "Lists":
+        """`before` is what the column's earlier rows showed."""
+        if separator is None and before:
+            separator = before.separator
+        if separator is not None:
+            return cls(separator)
+        texts = cells[~cells.str.match(rf"(?s){LIST_MARK}|\[.*\]$")]
+        for mark in "|;\n":
+            if (before and before.mark == mark) or texts.str.contains(mark, regex=False).any():
+                return cls(mark=mark)
+        return before or cls(mark="," if texts.str.contains(LISTING_COMMA).any() else "")
+
+    def split(self, cells: pd.Series, known: Sequence[str] = ()) -> pd.Series:
+        cells = cells.mask(cells.str.startswith("["), cells[cells.str.startswith("[")].map(_marked))
+        listed = cells.str.startswith(LIST_MARK)
+        elements, texts = split_at(cells[listed], LIST_MARK), cells[~listed]
+        if self.separator is not None:
+            parts = split_at(texts, re.escape(self.separator or LIST_MARK))
+        elif self.mark == ",":
+            parts = split_at(texts, LISTING_COMMA)
+        else:
+            marked = texts.str.contains(self.mark or LIST_MARK, regex=False)
+            parts, rest = split_at(texts[marked], re.escape(self.mark or LIST_MARK)), texts[~marked]
+            pieces = split_at(rest, f";|{LISTING_COMMA}")
+            is_known = pieces.isin(pd.concat([elements, parts, rest])) | pieces.isin(known)
+            has_known = is_known.groupby(level=0).any()
+            whole = has_known.index[~has_known]
+            parts = pd.concat([parts, pieces.drop(whole), rest[whole]])
+        together: pd.Series = pd.concat([elements, parts])
+        return together.sort_index(kind="stable")
+
+
+def split_lists(cells: pd.Series, separator: str | None = None) -> pd.Series:
+    return Lists.of(cells, separator).split(cells)
 
 
 def value_table(rows: Rows, item: str, parts: dict[str, pd.Series]) -> pd.DataFrame:

@@ -14,7 +14,10 @@ from graphs import (
     scalar,
     unseen_items,
 )
+from kgrec.loaders import table
+from synthetic import small_tables
 
+import kgrec
 from kgrec.api.datasets import forget, ingest
 from kgrec.errors import KgrecError
 from kgrec.graph import upkeep
@@ -181,3 +184,76 @@ def test_an_erased_user_leaves_nothing(database):
     forget(users=["ann"])
     assert "ann" not in repr(everything(database))
     assert recommended(database, "bob")
+
+
+def test_a_batch_counts_once_whenever_it_comes_again(database):
+    first, second = more(("ann", "4", 30)), more(("ann", "5", 31))
+    ingest(films())
+    outcomes = [ingest(part, append=True).outcome for part in (first, second, first, films())]
+    assert outcomes == ["appended", "appended", "unchanged", "unchanged"]
+    ingest(joined(*(part.tidy() for part in (films(), first, second))), dataset="fresh")
+    assert content(database, "films") == content(database, "fresh")
+
+
+def shop(rows, *items, columns="item title artist", **options):
+    events = frame("user item time", *rows)
+    return table.load(events, items=frame(columns, *items), **options)
+
+
+@pytest.mark.parametrize("max_edges", [2, 1000])
+def test_an_item_that_changes_and_changes_back_equals_a_fresh_ingest(database, max_edges):
+    rows = [("ann", "a", 1), ("bob", "b", 2)]
+    others = [("b", "B", "X|Y"), ("c", "C", "X"), ("d", "D", "X|Z")]
+    first = ("a", "A", "X|Y|Solo")
+    ingest(shop(rows, first, *others), dataset="shop", max_edges=max_edges)
+    for changed in (("a", "A (1999)", "Z|X"), ("a", "A (1998)", ""), ("a", "A (1997)", first[2])):
+        assert ingest(shop(rows, changed), dataset="shop", append=True).outcome == "appended"
+        ingest(shop(rows, changed, *others), dataset="fresh", replace=True, max_edges=max_edges)
+        assert content(database, "shop") == content(database, "fresh")
+    assert scalar(database, "MATCH (v:KgValue) WHERE NOT (v)--() RETURN count(v)") == 0
+
+    extra = table.load(frame("user item time", *rows), attributes=frame("item artist", ("c", "Y")))
+    ingest(extra, dataset="shop", append=True)
+    assert [row[2] for row in content(database, "shop")["values"] if row[0] == "c"] == ["X", "Y"]
+
+
+@pytest.mark.parametrize(
+    ("stored", "options", "cell", "values"),
+    [
+        ("Abba|Queen", {}, "Earth, Wind & Fire", ["Earth, Wind & Fire"]),
+        ("Abba|Queen", {}, "Abba, Blur", ["Abba", "Blur"]),
+        ("Abba", {}, "Earth, Wind & Fire", ["Earth, Wind & Fire"]),
+        ("Abba", {}, "Blur|Muse", ["Blur", "Muse"]),
+        ("Abba, Queen", {}, "Blur, Muse", ["Blur", "Muse"]),
+        ("Abba", {"list_separator": ""}, "Abba|Blur", ["Abba|Blur"]),
+    ],
+)
+def test_an_append_reads_columns_as_its_dataset_did(database, stored, options, cell, values):
+    """No usual name tells that `band` is a relation, or that `note` is none."""
+    columns = "item band note"
+    first = [("a", stored, "1"), ("b", stored, "2"), ("c", "Toto", "3")]
+    ingest(shop([("ann", "a", 1)], *first, columns=columns, **options), dataset="shop")
+    ingest(shop([("ann", "d", 2)], ("d", cell, "x|x|y"), columns=columns), append=True)
+    found = [row[1:3] for row in content(database, "shop")["values"] if row[0] == "d"]
+    assert found == [("band", value) for value in values]
+
+
+def test_the_items_of_an_append_need_not_be_those_of_its_interactions(database):
+    tables = shop([("ann", f"i{n}", n) for n in range(30)], ("other", "Other", "X"))
+    with pytest.raises(KgrecError, match="share no item"):
+        ingest(tables)
+    ingest(films())
+    assert ingest(tables, append=True).items == 37
+
+
+def test_no_reason_or_filter_goes_by_a_value_that_an_item_has_lost(database):
+    kgrec.ingest(small_tables())
+    kgrec.train(settings={"epochs": 1, "dim": 8})
+    genre = "'genre-1' IN r.reason_values"
+    cited = f"MATCH ()-[r:RECOMMENDED]->(i) WHERE {genre} RETURN collect(DISTINCT i.id)"
+    item = scalar(database, cited)[0]
+    ingest(shop([("u0", "i1", 2e9)], (item, "genre-2"), columns="item genre"), append=True)
+    assert item not in scalar(database, cited)
+    for value, listed in (("genre-1", False), ("genre-2", True)):
+        top = kgrec.recommend(history=["i0"], k=40, where={"genre": value})
+        assert (item in [each.id for each in top.items]) == listed

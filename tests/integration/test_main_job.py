@@ -179,7 +179,7 @@ class TestAPublishedRun:
 def test_train_reports_the_contract_and_keeps_the_better_run(small, cli, run_json):
     results = [run_json("train", "--model", name) for name in ("ease", "popular", "ease")]
     assert {"run", "model", "validation", "test", "epochs"} <= results[0].keys()
-    assert results[0]["seconds"].keys() == {"export", "fit", "evaluate", "publish"}
+    assert results[0]["seconds"].keys() == {"export", "fit", "evaluate", "final_fit", "publish"}
     best = -1
     for result in results:
         assert result["published"] == (result["validation"]["ndcg@10"] >= best)

@@ -22,11 +22,10 @@ def run(cli, database):
     return run
 
 
-def test_runs_replace_each_other_by_rmse_and_only_where_they_compare(run):
-    run("train", "--model", "popular")
+def test_rating_runs_replace_each_other_by_rmse(run):
     printed = run("train", "--model", "pmf", "--details")
     assert "ratings split 80/10/10 at random, 120 ratings" in printed
-    assert "It replaces popular-1, which was tested in another way" in printed
+    assert "Ratings are taken to be on a scale of 0 to 20." in printed
     assert "validates worse than pmf-1 (RMSE" in run("train", "--model", "biases")
     assert run("train", "--model", "pmf", "--json")["published"]
 

@@ -5,6 +5,7 @@ from synthetic import small_tables
 
 from kgrec import KgrecError, load_snapshot, save_snapshot
 from kgrec.data.export import HAS, INTERACTED, RELATED, to_heterodata
+from kgrec.training.run import digest_of
 
 
 @pytest.fixture(scope="module")
@@ -52,3 +53,22 @@ def test_bad_snapshots_are_named(data, tmp_path):
     save_file({"x": torch.zeros(1)}, path, metadata={"kgrec-snapshot": "99"})
     with pytest.raises(KgrecError, match=r"format 99.*Upgrade kgrec"):
         load_snapshot(path)
+
+
+@pytest.mark.parametrize(
+    ("table", "column", "value"),
+    [
+        ("interactions", "time", 1.0),
+        ("interactions", "rating", 0.25),
+        ("interactions", "test", True),
+        ("items", "year", 1900),
+        ("items", "text", "A plot."),
+        ("relations", "value", "credited"),
+        ("relations", "type", "genre"),
+    ],
+)
+def test_the_digest_that_keys_checkpoints_covers_all_that_training_reads(table, column, value):
+    tables, changed = small_tables(), small_tables()
+    assert digest_of(to_heterodata(tables)) == digest_of(to_heterodata(changed))
+    getattr(changed, table).loc[0, column] = value
+    assert digest_of(to_heterodata(tables)) != digest_of(to_heterodata(changed))

@@ -24,7 +24,6 @@ from kgrec.data.histories import Histories
 from kgrec.data.ragged import batches_by_size
 from kgrec.evaluation.splits import Holdout
 from kgrec.models.base import Decomposition, GradientModel, Growth, Loss
-from kgrec.models.context import disliked_up_to
 from kgrec.models.hybrid.audience import Audience
 from kgrec.models.hybrid.content import TEXT_AXES, Content
 from kgrec.models.hybrid.ranker import ItemNetwork, Ranker
@@ -32,6 +31,7 @@ from kgrec.models.hybrid.rating_head import RatingHead, attend_by_links, attend_
 from kgrec.models.hybrid.settings import NO_GLOVE, HybridSettings
 from kgrec.models.hybrid.taste import Chain, Taste
 from kgrec.models.rating import RatingModel
+from kgrec.ratings import disliked_up_to
 from kgrec.terminal import progress
 from kgrec.text.vectors import TextVectors
 
@@ -40,6 +40,7 @@ _HEAD_INPUTS = 13
 _NEEDS_AUDIENCE = slice(4, 7)  # of those: the item's count, and the head that goes by audience
 _ENTRIES_AT_ONCE = 1 << 16
 _RANKER_AXES = 64
+_FINAL_SWEEPS = (0.02, 0.2)  # the shares that settle and that are kept, on all rows
 
 
 class Hybrid(RatingModel, GradientModel):
@@ -58,10 +59,15 @@ class Hybrid(RatingModel, GradientModel):
         self.head = RatingHead(_HEAD_INPUTS)
         self.ranker = Ranker(catalogue.items, settings, catalogue.ordered)
 
+    @property
+    def disliked_up_to(self) -> float:
+        return float(self.ranker.disliked)
+
     def prepare(self, train: Histories) -> None:
         super().prepare(train)
         self.content.fit(self.catalogue.text)
         content = self.content.groups(self.catalogue)
+        self._chain = Chain(len(train), self.catalogue.items, self.settings.factors, self.device)
         if self.rates:
             self._fit_ratings(train, content)
             content.append(self.taste.vectors[:, -1])
@@ -70,7 +76,7 @@ class Hybrid(RatingModel, GradientModel):
             self.taste.blank(self.catalogue.items)
         known = torch.cat([*content, F.normalize(self.audience.vectors[:, :_RANKER_AXES])], 1)
         known = F.pad(known, (0, 1))  # never without a column
-        self.ranker.disliked.fill_(disliked_up_to(train.rating))
+        self.ranker.disliked.fill_(disliked_up_to(train.rating.cpu(), self.catalogue.scale))
         self.network = ItemNetwork(known, self.counts, self.settings).to(self.device)
 
     def optimizer(self) -> torch.optim.Optimizer:
@@ -88,13 +94,20 @@ class Hybrid(RatingModel, GradientModel):
         items = torch.arange(self.catalogue.items, device=self.device)
         self.ranker.table.copy_(self.network(items))
 
-    @torch.no_grad()
     def calibrate(self, validation: Holdout) -> None:
-        self.complete()
-        if not self.rates:
-            self.content.weigh_text(self.catalogue, self.ranker.table, self.counts)
-        self._rank_by_content(self.counts == 0)
-        del self.network
+        self._fill_table()
+
+    def extend(self, rows: Histories) -> None:
+        super().extend(rows)
+        self.network.popularity.copy_(self.counts.log1p())
+        if self.rates:
+            content, share = self.content.groups(self.catalogue), sum(_FINAL_SWEEPS)
+            with progress("Sampling", share * self.settings.sweeps) as advance:
+                self._sample(rows, content, *_FINAL_SWEEPS, advance)
+
+    def finish(self) -> None:
+        self._fill_table()
+        del self.network, self._chain
 
     @torch.no_grad()
     def grown(self, catalogue: Catalogue, growth: Growth) -> Self:
@@ -123,6 +136,13 @@ class Hybrid(RatingModel, GradientModel):
         terms = share * (vectors[paths.entry] * q[paths.query]).sum(1)
         return Decomposition(bias, paths, share * attention[paths.entry], terms, terms, share)
 
+    @torch.no_grad()
+    def _fill_table(self) -> None:
+        self.complete()
+        if not self.rates:
+            self.content.weigh_text(self.catalogue, self.ranker.table, self.counts)
+        self._rank_by_content(self.counts == 0)
+
     def _history(self, histories: Histories) -> tuple[Tensor, Tensor]:
         """Each entry's attention, and what it adds to its user's vector."""
         c, _, _, logit = self.ranker.parts(self.ranker.table[histories.item])
@@ -131,12 +151,11 @@ class Hybrid(RatingModel, GradientModel):
 
     def _fit_ratings(self, train: Histories, content: list[Tensor]) -> None:
         settings, rated = self.settings, train.rating.isfinite()
-        chain = Chain(len(train), self.catalogue.items, settings.factors, self.device)
         count = min(int(_HIDDEN_SHARE * rated.sum()), _MOST_HIDDEN)
         with progress("Sampling", settings.sweeps) as advance:
 
             def sample(known: Histories, settling: float, kept: float) -> None:
-                self._sample(chain, known, content, settling, kept, advance)
+                self._sample(known, content, settling, kept, advance)
 
             if not settings.attention or count < _FEWEST_HIDDEN:
                 return sample(train, 0.2, 0.8)
@@ -150,7 +169,6 @@ class Hybrid(RatingModel, GradientModel):
 
     def _sample(
         self,
-        chain: Chain,
         known: Histories,
         content: list[Tensor],
         settling: float,
@@ -158,8 +176,8 @@ class Hybrid(RatingModel, GradientModel):
         advance: Callable[[float], None],
     ) -> None:
         """Fit all but the MLP to `known`, with those shares of the sweeps."""
-        items, rated = self.catalogue.items, self.scale.rated(known)
-        self.counts.copy_(torch.bincount(known.item, minlength=items))
+        chain, items, rated = self._chain, self.catalogue.items, self.scale.rated(known)
+        self._count(known)
         of_item = self.audience.fit(known, items, self.settings.audience)
         chain.read(rated, self.audience(known), [*of_item, *content])
         for _ in range(round(settling * self.settings.sweeps)):

@@ -123,6 +123,14 @@ class PaperHybrid(RatingModel, GradientModel):
     @torch.no_grad()
     def calibrate(self, validation: Holdout) -> None:
         self.complete()
+
+    def extend(self, rows: Histories) -> None:
+        super().extend(rows)
+        self.audiences = transposed(rows, self.catalogue.items)
+
+    @torch.no_grad()
+    def finish(self) -> None:
+        self.complete()
         del self.item_history, self.audiences, self._documents
 
     @torch.no_grad()
@@ -229,4 +237,4 @@ class PaperHybrid(RatingModel, GradientModel):
 
 
 def _below(limit: Tensor, generator: torch.Generator) -> Tensor:
-    return (uniform(limit.shape, generator) * limit).long()
+    return (uniform(limit.shape, generator).double() * limit).long()

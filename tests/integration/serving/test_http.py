@@ -130,7 +130,7 @@ class TestTheRoutes:
             assert "Cannot listen" in cli("serve", "--port", taken.getsockname()[1]).stderr
 
 
-def test_the_process_takes_up_a_new_run_without_dropping_a_request(publish_small):
+def test_the_process_takes_up_a_new_run_and_replaces_a_dead_worker(publish_small):
     import requests
 
     publish_small()
@@ -147,6 +147,10 @@ def test_the_process_takes_up_a_new_run_without_dropping_a_request(publish_small
                 response = session.get(home + path, headers=BEARER, timeout=60)
                 assert response.status_code == 200
                 return response.json()
+
+            def health_status():
+                session.close()
+                return session.get(f"{home}/health", timeout=60).status_code
 
             def keep_asking(path):
                 while not done.wait(0.02):
@@ -170,6 +174,17 @@ def test_the_process_takes_up_a_new_run_without_dropping_a_request(publish_small
                 assert [item["id"] for item in ask(paths[0])["items"]] == [i.id for i in expected]
             family = [psutil.Process(process.pid), *psutil.Process(process.pid).children()]
             assert not any(TOKEN in str(member.cmdline()) for member in family)
+
+            (worker,) = [member for member in family if "spawn_main" in str(member.cmdline())]
+            worker.kill()
+            psutil.wait_procs([worker], 10)
+            for status in (503, 200):
+                deadline = time.monotonic() + 60
+                while health_status() != status:
+                    assert time.monotonic() < deadline
+                    time.sleep(0.05)
+            assert "Starting another" in process.stderr.readline()
+            assert len(family[0].children()) == len(family) - 1
         finally:
             process.terminate()
         assert process.stderr.read() == ""  # which ends only once every worker has

@@ -164,7 +164,7 @@ def test_a_stream_of_observations_beside_append_train_and_forget(recommender):
         try:
             rows = pd.DataFrame({"user": ["s0", "s1"], "item": ["i30", "i31"], "time": 1e9})
             kgrec.ingest(kgrec.Tables("small", rows, ordered=True), append=True)
-            assert kgrec.train("ease").published
+            kgrec.publish(kgrec.train("ease", publish=False).info.name)
             kgrec.forget(items=["i12"])
         finally:
             done.set()

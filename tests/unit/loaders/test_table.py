@@ -7,6 +7,7 @@ import pytest
 from kgrec.loaders.table import load
 from pandas.testing import assert_frame_equal
 
+import kgrec
 from kgrec.errors import KgrecError
 
 CLEAN = """user,item,rating,time
@@ -295,8 +296,9 @@ def test_the_latent_type_is_reserved(write):
 
 def test_items_whose_ids_are_typed_differently_are_refused():
     events = pd.DataFrame({"user": "u", "item": [f"{n:03}" for n in range(30)]})
+    tables = load(events, items=pd.DataFrame({"item": range(30), "genre": "x"}))
     with pytest.raises(KgrecError, match=r"share no item.*'0'.*'000'"):
-        load(events, items=pd.DataFrame({"item": range(30), "genre": "x"}))
+        kgrec.ingest(tables, dry_run=True)
 
 
 @pytest.mark.parametrize(

@@ -6,13 +6,16 @@ from functools import cache
 import pandas as pd
 import pytest
 import torch
-from synthetic import planted_tables, quick_settings, small_tables
+from kgrec.loaders import demo
+from rated import rated_tables
+from synthetic import measured, planted_tables, quick_settings, small_tables
 from synthetic import trained as trained_on
 
 from kgrec.data.export import to_heterodata
 from kgrec.data.histories import Histories
 from kgrec.evaluation.protocol import Protocol
 from kgrec.evaluation.splits import make_split
+from kgrec.evaluation.validation import measure
 from kgrec.explain.explainer import Explainer
 from kgrec.explain.request import History
 from kgrec.models.registry import MODELS
@@ -109,10 +112,37 @@ def test_held_out_interactions_do_not_reach_training(model, ordered):
     held_out = pd.MultiIndex.from_frame(rows[["user", "item"]]).isin(pairs)
     rows.loc[held_out, ["item", "rating"]] = ["i39", 100.0]
     rows.loc[held_out, "time"] += 1e6
-    other = trained(dataclasses.replace(tables, interactions=rows), model, **quick_settings(model))
+    protocol, settings = Protocol().for_data(ordered), quick_settings(model)
+    one, other = (
+        measured(each, model, protocol, **settings)
+        for each in (tables, dataclasses.replace(tables, interactions=rows))
+    )
+    torch.testing.assert_close(one.state_dict(), other.state_dict(), atol=0, rtol=0)
+    # The run's figures are that model's, and its weights have had every row since.
     run = fitted(model, ordered)[0]
-    torch.testing.assert_close(other.model.state_dict(), run.model.state_dict(), atol=0, rtol=0)
-    assert other.info.digest != run.info.digest
+    assert measure(one, test).items() <= run.info.metrics["test"].items()
+    assert run.model.counts.sum() == len(rows) > one.counts.sum()
+
+
+@pytest.mark.parametrize("model", ["rcf", "ease", "hybrid", "popular"])
+def test_an_item_that_is_only_in_held_out_rows_is_recommended(model):
+    tables = demo.load()
+    rows = tables.interactions
+    late = {"item": "new", "time": rows["time"].max() + 1, "count": 1, "test": False}
+    late = pd.DataFrame({"user": [f"viewer-{n}" for n in range(1, 201)], **late})
+    tables = dataclasses.replace(tables, interactions=pd.concat([rows, late])).tidy()
+    explainer = Explainer(trained(tables, model, **quick_settings(model)))
+    blocks = explainer.top(Histories.of(to_heterodata(tables)), 10)
+    assert sum(int((top == explainer.vocabulary.items["new"]).sum()) for _, top, _ in blocks) > 100
+
+
+@pytest.mark.parametrize("model", sorted(MODELS.keys() - {"popular", "biases", "mf"}))
+def test_in_rated_data_an_unrated_item_counts_like_a_liked_one(model):
+    explainer = Explainer(trained_on(rated_tables(users=60), model, **quick_settings(model)))
+    asked = [History.of(["i1", "i2", "i3"], [11, 11, rating]) for rating in (None, 16)]
+    histories = explainer.histories([None] * 3, [*asked, History.of(["i1", "i2"], [11, 11])])
+    unrated, liked, without = explainer.model(histories)
+    assert (unrated - liked).norm() < 0.7 * (without - liked).norm()
 
 
 @every_model

@@ -1,28 +1,17 @@
 import dataclasses
-import math
 
+import numpy as np
+import pandas as pd
 import pytest
 import torch
+from kgrec.loaders import movielens
 from synthetic import small_tables, trained
 
 from kgrec.data.histories import Histories
-from kgrec.models.context import disliked_up_to
-
-
-@pytest.mark.parametrize(
-    ("ratings", "disliked"),
-    [
-        ([1, 2, 3, 4, 5, math.nan], [1]),
-        ([0.5, 1, 1.5, 3, 5], [0.5, 1]),
-        ([0, 1, 1], [0]),
-        ([1, 1, 2, 3, 900], []),
-        ([5, 5], []),
-        ([math.nan], []),
-    ],
-)
-def test_what_counts_as_a_dislike(ratings, disliked):
-    limit = disliked_up_to(torch.tensor(ratings, dtype=torch.float32))
-    assert [rating for rating in ratings if rating <= limit] == disliked
+from kgrec.explain.explainer import Explainer
+from kgrec.explain.request import History
+from kgrec.models.context import ContextEncoder
+from kgrec.tables import Tables
 
 
 @pytest.mark.parametrize("ordered", [True, False])
@@ -38,3 +27,35 @@ def test_which_item_got_one_star_changes_no_score(ordered):
     )
     torch.testing.assert_close(*model(both))
     assert not torch.allclose(*model(dataclasses.replace(both, rating=both.rating + 1)))
+
+
+def top_ten(explainer, items, ratings):
+    ((_, top, _),) = explainer.top(explainer.histories([None], [History.of(items, ratings)]), 10)
+    return {explainer.vocabulary.ids[item] for item in top[0]}
+
+
+def test_swapping_likes_and_dislikes_swaps_the_list(real_data):
+    explainer = Explainer(trained(movielens.load(real_data / "ml-latest-small"), epochs=3))
+    family, horror = ["1", "364", "588"], ["1407", "1982", "1347"]
+    one, other = (
+        top_ten(explainer, family + horror, [first] * 3 + [second] * 3)
+        for first, second in ((5, 1.5), (1.5, 5))
+    )
+    assert len(one & other) <= 2
+
+
+@pytest.mark.parametrize(("levels", "own"), [([0, 0, 0, 6, 8, 10], 0), ([4, 4, 5], 4)])
+def test_the_lowest_number_in_the_data_need_not_be_a_dislike(levels, own):
+    rng = np.random.default_rng(0)
+    pairs = [(u, u % 2 * 20 + i) for u in range(80) for i in rng.choice(20, 7, replace=False)]
+    rows = pd.DataFrame(pairs, columns=["user", "item"]).assign(rating=rng.choice(levels, 560))
+    explainer = Explainer(trained(Tables("two groups", rows).tidy(), epochs=20, dim=16))
+    for first in (0, 20):
+        top = top_ten(explainer, [str(first + n) for n in range(4)], [own] * 4)
+        assert all(first <= int(item) < first + 20 for item in top)
+
+
+def test_rating_levels_are_found_in_more_rows_than_float32_counts():
+    encoder = ContextEncoder(4, 1, 4, ordered=False, attends=True)
+    encoder.prepare(torch.ones(2**24 + 4))
+    assert (encoder.rating_edges == 1).all()

@@ -14,6 +14,7 @@ from kgrec.data.export import INTERACTED, to_heterodata
 from kgrec.data.histories import NO_USER, Histories
 from kgrec.errors import KgrecError
 from kgrec.evaluation.protocol import Protocol, SplitKind
+from kgrec.evaluation.ratings import error_metrics
 from kgrec.evaluation.splits import make_split
 from kgrec.models.growth import grow
 from kgrec.models.hybrid.model import Hybrid
@@ -59,7 +60,8 @@ def test_a_held_out_rating_does_not_change_its_prediction(model):
     other, settings = make_split(changed, RATINGS), settings_for(model, learning_settings(model))
     again, _ = train_model(model, settings, changed, other.train, other.validation, 0, CPU)
     assert (other.test.asked.rating == 1000).all()
-    assert torch.equal(predictions(again, other.test), predictions(fitted(model).model, split.test))
+    errors = predictions(again, other.test).double() - asked.rating
+    assert error_metrics(errors) == fitted(model).info.metrics["test"]
 
 
 @pytest.mark.parametrize("pooling", ["attention", "mean", "max"])

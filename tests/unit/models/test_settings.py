@@ -3,7 +3,7 @@ from synthetic import small_tables, trained
 
 from kgrec import KgrecError
 from kgrec.models.registry import parse_variant
-from kgrec.training.trainer import pick_device
+from kgrec.training.devices import pick_device
 
 
 def test_a_variant_overrides_the_presets():

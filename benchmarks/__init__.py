@@ -1,0 +1,1 @@
+"""Accuracy, speed and fault benchmarks. `python -m benchmarks --help` lists them."""
