@@ -10,12 +10,12 @@ import psutil
 from kgrec.errors import KgrecError
 
 SETTING = "KGREC_MEMORY_GB"
-OVERRIDE = f"To try all the same, set {SETTING} to the gigabytes that kgrec may take."
-LESS_DATA = "Use a machine with more memory, or ingest less, as with --min-user and --min-item."
+_LESS_DATA = "Use a machine with more memory, or ingest less, as with --min-user and --min-item."
 _FEWER_ROWS = "Use a machine with more memory, or keep fewer rows, such as the latest year's."
 
 # Measured peaks: as a multiple of the parsed text, and in bytes for an interaction.
-_READING, _INGEST, _EXPORT = 2.5, 70, 200
+_READING, _INGEST, _EXPORT, _TRAINING = 2.5, 70, 200, 190
+_VECTORS, _SCORING = 2_000, 250_000_000  # for an item or a value, and for the blocks of ranking
 
 _GB = 1e9
 _OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
@@ -46,12 +46,6 @@ def available_bytes() -> int:
     return min([psutil.virtual_memory().available, *left])
 
 
-def shortage(job: str, needed: float, free: float, where: str = "memory") -> str:
-    return (
-        f"{job} needs about {needed / _GB:,.2f} GB more {where}, and {free / _GB:,.2f} GB is free."
-    )
-
-
 def check_reading(name: str, parsed_bytes: float) -> None:
     """Before a file is read. `parsed_bytes` is what its cells will take as text columns."""
     _require(f"Reading {name}", _READING * parsed_bytes, _FEWER_ROWS)
@@ -63,12 +57,20 @@ def check_ingest(interactions: int) -> None:
 
 
 def check_export(interactions: int) -> None:
-    _require(f"Exporting {interactions:,} interactions", _EXPORT * interactions, LESS_DATA)
+    _require(f"Exporting {interactions:,} interactions", _EXPORT * interactions, _LESS_DATA)
+
+
+def check_training(interactions: int, items_and_values: int, copies: int) -> None:
+    needed = _SCORING + _TRAINING * interactions + _VECTORS * items_and_values
+    _require(f"Training on {interactions:,} interactions", copies * needed, _LESS_DATA)
 
 
 def _require(job: str, needed: float, remedy: str) -> None:
     if needed > (free := available_bytes()):
-        raise KgrecError(f"{shortage(job, needed, free)} {remedy} {OVERRIDE}")
+        raise KgrecError(
+            f"{job} needs about {needed / _GB:,.2f} GB more memory, and {free / _GB:,.2f} GB is "
+            f"free. {remedy} To try all the same, set {SETTING} to the gigabytes that it may take."
+        )
 
 
 def _control_groups() -> Iterator[tuple[int, int]]:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _USUAL_TOPS = (5.0, 10.0, 20.0, 100.0)
 _UNRATED_MARKS = (0.0, -1.0)
 _STRAY_SHARE = 0.005  # so few ratings do not widen a scale
-_MOST = 0.6
+_MAJORITY = 0.6
 _LARGEST_RATING = 1e15
 _NUMBER = r"-?\d{1,15}(?:\.\d+)?"
 
@@ -73,7 +73,7 @@ def read_scale(ratings: "ArrayLike", stated: Sequence[float] | None = None) -> S
         lowest = float(known[0])
     if lowest < 0:
         return Scale(-top, top)
-    if (known <= max(1, 0.12 * top)).mean() >= _MOST:
+    if (known <= max(1, 0.12 * top)).mean() >= _MAJORITY:
         return None
     from_zero = lowest == 0 or (top != 5 and unrated is None)
     return Scale(0.0 if from_zero else min(1.0, float(known[known > 0][0])), top, unrated)
@@ -92,7 +92,7 @@ def disliked_up_to(ratings: "ArrayLike", stated: Sequence[float] | None = None) 
     unusual = float(known.mean() - 1.5 * known.std()) if len(known) else scale.low
     limit = min(max(unusual, scale.low + span / 4), scale.low + span / 2) - span / 1000
     # What most rows are, such as 0 for "no click", is no verdict on an item.
-    return -math.inf if (known <= limit).sum() > _MOST * len(known) else limit
+    return -math.inf if (known <= limit).sum() > _MAJORITY * len(known) else limit
 
 
 def parse_scale(given: str | Sequence[float]) -> tuple[float, float]:

@@ -53,7 +53,7 @@ def _simulate(values: pd.DataFrame) -> pd.DataFrame:
     def favourites(kind: str, count: int) -> pd.DataFrame:
         """How many of each viewer's favourites each film has: [viewers, films]."""
         of_kind = values[values["type"] == kind]
-        has = pd.crosstab(of_kind["id"], of_kind["item"])
+        has = pd.crosstab(of_kind["id"].to_numpy(), of_kind["item"].to_numpy())
         chosen = random.random((_VIEWERS, len(has))).argsort(axis=1)[:, :count]
         return pd.DataFrame(has.to_numpy()[chosen].sum(axis=1), columns=has.columns)
 

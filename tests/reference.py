@@ -86,11 +86,24 @@ def rcf_vector(model, links, i):
     return q
 
 
+def attention_logit(model, head, state, keys, times, n):
+    if not model.settings.second_level:
+        return torch.zeros(())
+    net = model.encoder.attention
+    part = slice(head * net.width, (head + 1) * net.width)
+    logit = net.query(state)[part] @ net.key(keys[n])[part] / net.width**0.5
+    if model.catalogue.ordered:
+        elapsed = math.log1p((times[-1] - times[n]) / 60)
+        logit = logit + net.age_bias[head, len(keys) - 1 - n]
+        logit = logit - F.softplus(4 * net.time_bias[head]) * elapsed
+    return logit
+
+
 def rcf_scores(model, links, history, ratings, times, candidates):
     settings, encoder, ordered = model.settings, model.encoder, model.catalogue.ordered
     ease = [
         sum(
-            model.ease.fade ** (len(history) - 1 - n) * ease_weight(model.ease, j, i)
+            model.ease.decay ** (len(history) - 1 - n) * ease_weight(model.ease, j, i)
             for n, j in enumerate(history)
             if not ratings[n] <= model.ease.disliked
         )
@@ -108,23 +121,20 @@ def rcf_scores(model, links, history, ratings, times, candidates):
         keys, memory = [], None
         for n, x_j in enumerate(x):
             gap = 0 if n == 0 else 1 + math.ceil(0.7 * math.log2(1 + times[n] - times[n - 1]))
-            output, memory = encoder.lstm((x_j + 4 * encoder.gaps[gap])[None], memory)
-            keys.append(encoder.norm(output[0]))
+            output, memory = encoder.summary.lstm(
+                (x_j + 4 * encoder.summary.gaps[gap])[None], memory
+            )
+            keys.append(encoder.summary.norm(output[0]))
         state = keys[-1]
     else:
-        keys, state = x, encoder.norm(sum(x_j for n, x_j in enumerate(x) if counted[n]))
+        keys, state = x, encoder.summary.norm(sum(x_j for n, x_j in enumerate(x) if counted[n]))
 
     w = []
     for head in range(encoder.heads):
-        part = slice(head * encoder.width, (head + 1) * encoder.width)
-        logits = []
-        for n, key in enumerate(keys):
-            logit = encoder.query(state)[part] @ encoder.key(key)[part] / encoder.width**0.5
-            if ordered:
-                elapsed = math.log1p((times[-1] - times[n]) / 60)
-                logit = logit + encoder.age_bias[head, len(keys) - 1 - n]
-                logit = logit - F.softplus(4 * encoder.time_bias[head]) * elapsed
-            logits.append(logit * settings.second_level - (0 if counted[n] else math.inf))
+        logits = [
+            attention_logit(model, head, state, keys, times, n) - (0 if counted[n] else math.inf)
+            for n in range(len(keys))
+        ]
         w.append(torch.stack(logits).softmax(0))
     alpha = first_level(model, state, model.x)
     gate, heads = model.gate(state), settings.heads
@@ -135,7 +145,7 @@ def rcf_scores(model, links, history, ratings, times, candidates):
         score = model.item_bias[i] + (0.5 + 4 * model.count_bias[0]) * math.log1p(model.counts[i])
         score = score + model.ease_weight * closed_form
         for n, j in enumerate(history):
-            c_j = c[n] * (1 + 4 * model.opinion_vector[levels[n]])
+            c_j = c[n] * (1 + 4 * model.rating_vector[levels[n]])
             weighted = [w[head][n] * c_j for head in range(heads)]
             vector = model.W_out(model.W_in(torch.cat(weighted)) * F.silu(gate[heads:]))
             vector = vector + sum(2 * gate[h].sigmoid() * weighted[h] for h in range(heads))
@@ -149,7 +159,7 @@ def rcf_scores(model, links, history, ratings, times, candidates):
                 beta = w_t[n] / total**settings.rho
                 rarity = 1 - math.log(len(links.members[link])) / math.log(len(links.ids) + 1)
                 own = (4 * model.strength_bias[links.row[link]]).sigmoid()
-                opinion = 1 + 4 * model.opinion_bias[levels[n]]
+                opinion = 1 + 4 * model.rating_bias[levels[n]]
                 term = beta * opinion * 16 * rarity * own * links.share(link, i)
                 gain = 1 if model.counts[i] else model.cold_gain
                 score = score + alpha[links.type(link)] * term * gain

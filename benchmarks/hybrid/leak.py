@@ -11,9 +11,9 @@ from kgrec.data.catalogue import Catalogue
 from kgrec.data.histories import Histories
 from kgrec.evaluation.ratings import rating_errors
 from kgrec.evaluation.splits import RatingHoldout
-from kgrec.models.hybrid.blocks import transposed
 from kgrec.models.hybrid.paper import PaperHybrid
 from kgrec.models.registry import parse_variant
+from kgrec.models.shared.rating_blocks import transposed
 from kgrec.training.devices import pick_device
 from kgrec.training.trainer import Trainer, train_model
 

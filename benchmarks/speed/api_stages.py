@@ -77,13 +77,12 @@ def epoch(job: Job, longest: float) -> Figures:
 
     from kgrec.models.registry import settings_for
     from kgrec.training.devices import pick_device
-    from kgrec.training.footprint import Size, footprint
     from kgrec.training.run import train_run
 
     data = kgrec.load_snapshot(Workspace.current(job.size).snapshot)
     settings, device = settings_for(job.model, epochs_for(job)), pick_device(job.device)
     arguments = (data, job.model, job.model, settings, kgrec.Protocol(), 0, device)
-    estimate = psutil.Process().memory_info().rss + footprint(settings, Size.of(data))[0]
+    estimate = psutil.Process().memory_info().rss
     run = train_run(*arguments, deadline=time.monotonic() + longest)
     run.save()
     figures = epoch_figures(run.info.model_dump())

@@ -23,7 +23,7 @@ from benchmarks.speed.meter import Figures
 from benchmarks.speed.plan import RACES, Job
 from kgrec.evaluation.metrics import HEADLINE
 from kgrec.evaluation.splits import Split, make_split
-from kgrec.models.rcf import Rcf
+from kgrec.models.rcf.model import Rcf
 from kgrec.models.registry import settings_for
 from kgrec.training.trainer import train_model
 

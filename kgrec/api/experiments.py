@@ -12,7 +12,6 @@ from kgrec.evaluation.validation import outcomes
 from kgrec.models.registry import parse_variant, protocol_for, settings_for
 from kgrec.terminal import notify
 from kgrec.training.devices import pick_device
-from kgrec.training.limits import check_training
 from kgrec.training.trainer import train_model
 from kgrec.training.tuning import Trial, search
 
@@ -45,8 +44,6 @@ def compare(
     if not variants or seeds < 1:
         raise KgrecError("Name at least one model, and at least one seed.")
     data = training_data(dataset, snapshot)
-    for name, settings in variants.values():
-        check_training(name, settings, data, on)
     split = make_split(data, protocol_for((name for name, _ in variants.values()), data, protocol))
     test, found = split.test, {}
     for label, (name, settings) in variants.items():
@@ -77,9 +74,8 @@ def tune(
 ) -> list[Trial]:
     """Search for `budget` seconds, holding `settings` fixed. Returns the trials, best first."""
     fixed, on = settings or {}, pick_device(device)
-    start = settings_for(model, fixed)
+    settings_for(model, fixed)  # refuses a wrong one before the export
     data = training_data(dataset, snapshot)
-    check_training(model, start, data, on)
     split = make_split(data, protocol_for([model], data, protocol))
     return search(
         model, fixed, data, split.train, split.validation, budget=budget, seed=seed, device=on

@@ -19,7 +19,6 @@ from kgrec.evaluation.validation import measure
 from kgrec.graph.runs import RunRecord
 from kgrec.models.registry import RATING_MODELS, recipe_of, settings_for
 from kgrec.terminal import notify
-from kgrec.training.limits import check_training
 from kgrec.training.store import RunInfo
 from kgrec.training.trainer import train_model
 
@@ -75,7 +74,6 @@ def _on_one_split(
 ) -> tuple[str, float, float]:
     """The metric, the new run's figure and the other's. Unless both rate, their lists count."""
     name, settings = published.model, settings_for(published.model, _settings_of(published))
-    check_training(name, settings, data, device)
     rates = new.protocol.rates and name in RATING_MODELS
     metric = "rmse" if rates else HEADLINE
     ours = new.metrics["lists" if new.protocol.rates and not rates else "validation"][metric]

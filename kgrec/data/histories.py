@@ -1,6 +1,6 @@
 """What users did, oldest first."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -77,8 +77,8 @@ class Histories:
     def to(self, device: torch.device) -> "Histories":
         if self.item.device == device:
             return self
-        columns = (self.user, self.ptr, self.item, self.rating, self.time)
-        return Histories(*(column.to(device) for column in columns))
+        columns = {field.name: getattr(self, field.name) for field in fields(Histories)}
+        return replace(self, **{name: column.to(device) for name, column in columns.items()})
 
     def _take(self, user: Tensor, lengths: Tensor, entries: Tensor) -> "Histories":
         columns = (self.item, self.rating, self.time)

@@ -20,7 +20,7 @@ def mean_metrics(rank: Tensor) -> dict[str, float]:
     return {name: values.mean().item() for name, values in per_user(rank).items()}
 
 
-def fitness(rank: Tensor) -> float:
+def full_ndcg(rank: Tensor) -> float:
     """NDCG with no cutoff: less noisy than NDCG@10, and so the better one to choose by."""
     return (1 / torch.log2(rank + 1)).mean().item()
 

@@ -6,16 +6,15 @@ import torch
 from torch import Tensor
 
 from kgrec.evaluation.metrics import coverage, interval, mean_metrics, middle, novelty, per_user
-from kgrec.evaluation.ranking import LIST_LENGTH, rank_holdout
+from kgrec.evaluation.ranking import LIST_LENGTH, Scorer, rank_holdout
 from kgrec.evaluation.ratings import error_metrics, resampled_metrics
 from kgrec.evaluation.splits import RatingHoldout, Split
 from kgrec.evaluation.validation import metrics_of, outcomes
-from kgrec.models.base import Model
 
 GROUPS = 3
 
 
-def summarize(model: Model, split: Split) -> tuple[dict[str, float], dict[str, Any]]:
+def summarize(model: Scorer, split: Split) -> tuple[dict[str, float], dict[str, Any]]:
     """The test metrics, and their details."""
     test, counts = split.test, item_counts(split)
     if isinstance(test, RatingHoldout):

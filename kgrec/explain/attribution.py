@@ -67,7 +67,7 @@ def attribute(
         return share * sums(terms, typical_entry, len(histories.item) + 1).index_select(0, entry)
 
     lift = contribution - usual(parts.contribution)
-    # A path with no term of its own is affinity through and through.
+    # Without a relation term, the whole lift is affinity.
     affinity = torch.where(affinity == contribution, lift, affinity - usual(parts.affinity))
     order = order_within(query, lift, descending=True)
     base, usual_base = parts.base[:queries], sums(parts.base[queries:], typical_row, len(histories))

@@ -81,6 +81,10 @@ class Model(nn.Module, ABC):
     def forget(self, users: Tensor) -> None:
         """Erase the vectors of these users, in a model that `knows_users`."""
 
+    def encode(self, histories: Histories) -> Histories:
+        """The same histories, with any work done that `score` and `decompose` would share."""
+        return histories
+
     @abstractmethod
     def score(self, histories: Histories) -> Tensor:
         """[H, N] scores. Those of the items in a history mean nothing."""
@@ -116,7 +120,7 @@ class GradientModel(Model):
     """A model that the trainer fits by gradient descent."""
 
     settings: GradientSettings
-    last_step = (0.0, 0.0)  # the epochs done before it and after it, set by the trainer
+    epochs_done = 0.0  # kept up by the trainer
 
     @abstractmethod
     def optimizer(self) -> torch.optim.Optimizer: ...
@@ -133,3 +137,7 @@ class GradientModel(Model):
 
     def complete(self) -> None:
         """Called before each validation, to derive what the gradients do not reach."""
+
+    @torch.no_grad()
+    def finish(self) -> None:
+        self.complete()

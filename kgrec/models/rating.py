@@ -58,7 +58,7 @@ class RatingScale(nn.Module):
 
 
 class RatingModel(Model):
-    descent_sets_ratings = True  # False where the trainer's steps only change the ranking
+    steps_change_ratings = True  # False where the trainer's steps only change the ranking
 
     def __init__(self, catalogue: Catalogue, settings: Settings) -> None:
         super().__init__(catalogue, settings)

@@ -10,17 +10,18 @@ from kgrec.data.export import INTERACTED
 from kgrec.errors import KgrecError
 from kgrec.evaluation.protocol import Protocol, SplitKind
 from kgrec.models.base import Model
-from kgrec.models.ease import Ease
-from kgrec.models.factors import Factors
+from kgrec.models.baselines.ease import Ease
+from kgrec.models.baselines.factors import Factors
+from kgrec.models.baselines.popular import Popular
 from kgrec.models.hybrid.model import Hybrid
 from kgrec.models.hybrid.paper import PaperHybrid
-from kgrec.models.hybrid.settings import FactorSettings, HybridSettings, PaperHybridSettings
-from kgrec.models.popular import Popular
+from kgrec.models.hybrid.settings import HybridSettings, PaperHybridSettings
 from kgrec.models.rating import RatingModel
-from kgrec.models.rcf import Rcf
-from kgrec.models.rcf_paper import PaperRcf
+from kgrec.models.rcf.model import Rcf
+from kgrec.models.rcf_paper.model import PaperRcf
 from kgrec.models.settings import (
     EaseSettings,
+    FactorSettings,
     PaperSettings,
     RcfSettings,
     Settings,

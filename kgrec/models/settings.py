@@ -22,8 +22,14 @@ class Settings(BaseModel):
 
 class EaseSettings(Settings):
     ridge: float | None = Field(None, gt=0)  # None: chosen on validation
-    recency: bool = False  # fade older history items, at a rate chosen on validation
+    recency: bool = False  # decay older history items, at a rate chosen on validation
     rank: int = Field(4096, ge=1)  # exact where the users or the items number no more than this
+
+
+class FactorSettings(Settings):
+    dim: int = Field(16, ge=0, le=256)
+    biases: bool = False
+    ridge: float | None = Field(None, gt=0)  # None: chosen on validation
 
 
 class GradientSettings(Settings):
@@ -71,7 +77,6 @@ class RcfSettings(RelationalSettings):
     negatives: int = Field(300, ge=1)
     ignore_disliked: bool = True  # items at the bottom of the rating scale lift nothing
     id_dropout: float = Field(0.15, ge=0, lt=1)  # how often an item is known by its values alone
-    head_start: bool = False  # a good model after one epoch, and a slightly worse one at the end
     ease_rank: int = Field(512, ge=0)
     lr: float = Field(0.004, gt=0)
     weight_decay: float = Field(0.1, ge=0)

@@ -1,4 +1,4 @@
-"""The state of an unfinished descent, in one safetensors file."""
+"""The state of an unfinished training, in one safetensors file."""
 
 import json
 import time

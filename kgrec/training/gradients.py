@@ -56,10 +56,10 @@ class Gradients:
         parts = (self._pool.map if self._pool else map)(self._part, losses, generators)
         torch._foreach_zero_(self.sums)
         values = []
-        for value, slopes in parts:
-            reached = [n for n, slope in enumerate(slopes) if slope is not None]
-            sums, slopes = ([column[n] for n in reached] for column in (self.sums, slopes))
-            torch._foreach_add_(sums, slopes, alpha=1 / self.model.settings.parts)
+        for value, gradients in parts:
+            reached = [n for n, gradient in enumerate(gradients) if gradient is not None]
+            sums, gradients = ([column[n] for n in reached] for column in (self.sums, gradients))
+            torch._foreach_add_(sums, gradients, alpha=1 / self.model.settings.parts)
             values.append(value)
         return torch.stack(values).sum()
 

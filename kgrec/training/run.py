@@ -31,8 +31,9 @@ from kgrec.models.base import Model
 from kgrec.models.rating import RatingModel
 from kgrec.models.registry import build_model, protocol_for, settings_for
 from kgrec.models.settings import Settings
-from kgrec.training.descent import Stop
-from kgrec.training.limits import check_training
+from kgrec.training.limits import within_memory
+from kgrec.training.loop import Stop
+from kgrec.training.migrations import migrated_settings, migrated_weights
 from kgrec.training.store import FORMAT, INFO_FILE, RunInfo, read_info, run_folder, writing
 from kgrec.training.trainer import Trainer, new_model, seeded, train_model
 
@@ -84,13 +85,12 @@ def load_run(folder: Path, device: torch.device) -> Run:
     info = read_info(folder)
     try:
         catalogue = load_snapshot(folder / _CATALOGUE_FILE)
+        info.settings = migrated_settings(info.settings)
         with torch.random.fork_rng(devices=[]):
             model = build_model(info.model, catalogue, settings_for(info.model, info.settings))
         weights = load_file(folder / _WEIGHTS_FILE)
-        if info.format < 2 and isinstance(model, RatingModel):
-            weights["scale.unrated"] = torch.tensor(torch.nan)
+        model.load_state_dict(migrated_weights(weights, model) if info.format < 2 else weights)
         info.format = FORMAT
-        model.load_state_dict(weights)
     except (KgrecError, SafetensorError, FileNotFoundError, RuntimeError, KeyError) as error:
         raise KgrecError(
             f"The run in {folder} is incomplete or damaged. Copy it again, or train a new one."
@@ -112,9 +112,8 @@ def train_run(
 ) -> Run:
     """Split, fit and evaluate, and then fit on all rows."""
     protocol = protocol_for([model_name], data, protocol)
-    check_training(model_name, settings, data, device)
-    split = make_split(data, protocol)
-    with seeded(seed, device):
+    with within_memory(data), seeded(seed, device):
+        split = make_split(data, protocol)
         model = new_model(model_name, settings, data, split.train, device)
         trainer = Trainer(model)
         fit = trainer.fit(split.train, split.validation, Stop(deadline), checkpoint)

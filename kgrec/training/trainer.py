@@ -15,7 +15,8 @@ from kgrec.evaluation.splits import Holdout
 from kgrec.models.base import GradientModel, Model
 from kgrec.models.registry import build_model
 from kgrec.models.settings import GradientSettings, Settings
-from kgrec.training.descent import Descent, Fit, Stop
+from kgrec.training.limits import within_memory
+from kgrec.training.loop import Fit, Stop, TrainingLoop
 
 VALIDATION_USERS = 5000  # enough to choose by; more would only cost time
 
@@ -25,7 +26,7 @@ class Trainer:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self._descent: Descent | None = None
+        self._loop: TrainingLoop | None = None
 
     def fit(
         self,
@@ -42,8 +43,8 @@ class Trainer:
         setup = time.perf_counter() - started
         record = Fit(seconds=setup, setup=setup)
         if isinstance(model, GradientModel):
-            self._descent = Descent(model, validation, record, stop or Stop())
-            record = self._descent.run(train, checkpoint)
+            self._loop = TrainingLoop(model, validation, record, stop or Stop())
+            record = self._loop.run(train, checkpoint)
         model.eval().calibrate(validation)
         return record
 
@@ -51,8 +52,8 @@ class Trainer:
         """Go on with every row. From here on the model cannot be measured, as it has seen all."""
         rows = rows.to(self.model.device)
         self.model.extend(rows)
-        if self._descent:
-            self._descent.go_on(rows)
+        if self._loop:
+            self._loop.go_on(rows)
         self.model.eval().finish()
 
 
@@ -84,9 +85,9 @@ def train_model(
 ) -> tuple[Model, Fit]:
     """Build and fit a model to be measured. On a CPU, the same seed gives the same one.
 
-    Descent ends at `deadline` (by `time.monotonic`), or once validation NDCG@10 reaches `until`.
+    Training ends at `deadline` (by `time.monotonic`), or once validation NDCG@10 reaches `until`.
     """
-    with seeded(seed, device):
+    with within_memory(data), seeded(seed, device):
         model = new_model(name, settings, data, train, device)
         return model, Trainer(model).fit(train, validation, Stop(deadline, until), checkpoint)
 

@@ -72,8 +72,8 @@ class Content(Fitted):
         def error(weight: float) -> float:
             self.text_weight.fill_(weight)
             expected = self.regress(catalogue, known, counts * ~asked)
-            doubt = 1 if weight == _TEXT_WEIGHTS[0] else _CLEAR_GAIN
-            return doubt * float((counts * asked) @ (expected - known).square().sum(1))
+            margin = 1 if weight == _TEXT_WEIGHTS[0] else _CLEAR_GAIN
+            return margin * float((counts * asked) @ (expected - known).square().sum(1))
 
         if self.text.any():
             self.text_weight.fill_(min(_TEXT_WEIGHTS, key=error))

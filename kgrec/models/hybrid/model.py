@@ -1,4 +1,4 @@
-"""`hybrid`: the paper's shape, with vectors that are inferred instead of descended to.
+"""`hybrid`: the paper's shape, with vectors that are sampled and not learned by gradient descent.
 
     item    its vector given its (user, rating) history, around a prior from its content and from
             who had it (sampler.py)
@@ -45,10 +45,10 @@ _FINAL_SWEEPS = (0.02, 0.2)  # the shares that settle and that are kept, on all 
 
 class Hybrid(RatingModel, GradientModel):
     settings: HybridSettings
-    descent_sets_ratings = False
+    steps_change_ratings = False
     ROWS: ClassVar = {
         **dict.fromkeys(("content.text", "audience.vectors", "ranker.table"), "item"),
-        **dict.fromkeys(("taste.vectors", "taste.doubt", "taste.reliability"), "item"),
+        **dict.fromkeys(("taste.vectors", "taste.variance", "taste.reliability"), "item"),
     }
 
     def __init__(self, catalogue: Catalogue, settings: HybridSettings) -> None:
@@ -200,17 +200,17 @@ class Hybrid(RatingModel, GradientModel):
 
     def _read_block(self, histories: Histories, row: Tensor, item: Tensor) -> Tensor:
         taste, rated = self.taste, self.scale.rated(histories)
-        users, steadiness = taste(rated, torch.cat(self.audience(histories), 1))
-        surprise = rated.rating - taste.expected(users, rated.row, rated.item)
+        users, noise_precision = taste(rated, torch.cat(self.audience(histories), 1))
+        residual = rated.rating - taste.expected(users, rated.row, rated.item)
         alike = (self.audience.vectors, 2), (taste.vectors[:, -1, :-1], 6), (self.content.text, 4)
         facts = [
             taste.expected(users, row, item),
             taste.vectors[item, :, -1].mean(1),
             rated.lengths[row].log1p(),
-            steadiness[row].log(),
+            noise_precision[row].log(),
             self.counts[item].log1p(),
         ]
-        asked = rated, surprise, row, item
+        asked = rated, residual, row, item
         heads = attend_by_vectors(alike, *asked), attend_by_links(self.catalogue, *asked)
         inputs = torch.cat([torch.stack(facts, 1), *heads], 1)
         # The MLP meets too few items that no one has had to learn what their zeros mean.
@@ -223,7 +223,7 @@ class Hybrid(RatingModel, GradientModel):
             taste, counts = self.taste, self.counts * ~cold
             expected = self.content.regress(self.catalogue, taste.vectors.flatten(1), counts)
             taste.vectors[cold] = expected.view_as(taste.vectors)[cold]
-            taste.doubt[cold] = taste.doubt[~cold].amax(0)
+            taste.variance[cold] = taste.variance[~cold].amax(0)
             taste.reliability[cold] = taste.reliability[~cold].mean(0)
 
     def _rank_by_content(self, cold: Tensor) -> None:

@@ -20,16 +20,16 @@ from kgrec.data.histories import Histories
 from kgrec.errors import KgrecError
 from kgrec.evaluation.splits import Holdout
 from kgrec.models.base import Decomposition, GradientModel, Growth, Loss
-from kgrec.models.hybrid.blocks import transposed
 from kgrec.models.hybrid.history import HistoryEncoder
 from kgrec.models.hybrid.settings import NO_GLOVE, PaperHybridSettings
-from kgrec.models.noise import dropout, uniform
 from kgrec.models.rating import RatingModel, RatingScale
+from kgrec.models.shared.noise import dropout, uniform
+from kgrec.models.shared.rating_blocks import transposed
 from kgrec.text.cnn import FILTERS, WIDTHS, TextCnn
 from kgrec.text.sentences import WIDTH, sentence_vectors
 
 _SAME_ITEM = 16  # a batch takes this many ratings of an item together, so the CNN reads few texts
-_TEXT_PACE = 0.2  # of the learning rate: at the full rate the text's tanh saturates
+_TEXT_LR_SHARE = 0.2  # of the learning rate: at the full rate the text's tanh saturates
 _NEGATIVES, _NEGATIVE_POOL = 4, 16
 _ITEMS_AT_ONCE = 256
 _PAIRS_AT_ONCE = 1 << 14
@@ -99,7 +99,7 @@ class PaperHybrid(RatingModel, GradientModel):
         rest = [weight for weight in self.parameters() if all(weight is not own for own in text)]
         groups: list[dict[str, Any]] = [
             {"params": rest},
-            {"params": text, "lr": _TEXT_PACE * settings.lr},
+            {"params": text, "lr": _TEXT_LR_SHARE * settings.lr},
         ]
         return torch.optim.AdamW(
             groups, settings.lr, weight_decay=settings.weight_decay, fused=True
@@ -128,9 +128,8 @@ class PaperHybrid(RatingModel, GradientModel):
         super().extend(rows)
         self.audiences = transposed(rows, self.catalogue.items)
 
-    @torch.no_grad()
     def finish(self) -> None:
-        self.complete()
+        super().finish()
         del self.item_history, self.audiences, self._documents
 
     @torch.no_grad()

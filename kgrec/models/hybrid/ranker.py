@@ -1,6 +1,6 @@
 """The lists of `hybrid`: attention over the history, trained to tell what a user takes next.
 
-    score(i) = bias_i + Σ_j attention(j) · opinion(rating_j) · c_j · q_i
+    score(i) = bias_i + Σ_j attention(j) · rating_weight(rating_j) · c_j · q_i
 
 The attention is the paper's Eq. 2 and 3 on the item's vector, plus terms for its rating and age.
 """
@@ -17,11 +17,11 @@ from kgrec.data.histories import Histories
 from kgrec.models.base import Loss
 from kgrec.models.hybrid.history import AttentionLogit
 from kgrec.models.hybrid.settings import HybridSettings
-from kgrec.models.noise import dropout, uniform
 from kgrec.models.rating import RatingScale
+from kgrec.models.shared.attention import LR_MULTIPLIER
+from kgrec.models.shared.noise import dropout, uniform
 
 _TARGETS = 4  # the next items that one stretch of history is asked for
-_PACE = 4  # small tables that must get far
 
 
 class ItemNetwork(nn.Module):
@@ -56,7 +56,9 @@ class Ranker(nn.Module):
         self.table = nn.Buffer(torch.zeros(items, 2 * settings.dim + 2))
         self.disliked = nn.Buffer(torch.tensor(-torch.inf))
         self.by_rating = nn.Parameter(torch.zeros(RatingScale.LEVELS + 1, 2))
-        self.by_age = nn.Parameter(-torch.arange(1.0, settings.window + 1).log() / _PACE / 2)
+        self.by_age = nn.Parameter(
+            -torch.arange(1.0, settings.window + 1).log() / LR_MULTIPLIER / 2
+        )
 
     def parts(self, table: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """c, q, bias and logit."""
@@ -64,16 +66,16 @@ class Ranker(nn.Module):
         return table[:, :d], table[:, d:-2], table[:, -2], table[:, -1]
 
     def attend(self, histories: Histories, logit: Tensor, level: Tensor) -> tuple[Tensor, Tensor]:
-        """Each entry's attention, and that times its opinion."""
-        salience, opinion = (_PACE * F.embedding(level, self.by_rating)).unbind(1)
+        """Each entry's attention, and that times its rating_weight."""
+        salience, rating_weight = (LR_MULTIPLIER * F.embedding(level, self.by_rating)).unbind(1)
         logit, heeded = logit + salience, ~(histories.rating <= self.disliked)
         if self.ordered:
             age, window = histories.age, len(self.by_age)
-            logit = logit + _PACE * self.by_age.index_select(0, age.clamp(max=window - 1))
+            logit = logit + LR_MULTIPLIER * self.by_age.index_select(0, age.clamp(max=window - 1))
             heeded &= age < window
         logit = logit.masked_fill(~heeded, -1e4)
         attention = softmax(logit, histories.row, num_nodes=len(histories)) * heeded
-        return attention, attention * opinion.exp()
+        return attention, attention * rating_weight.exp()
 
     def losses(self, train: Histories, network: ItemNetwork, scale: RatingScale) -> Iterator[Loss]:
         """One loss for each part of an epoch. Without an order, histories get one at random."""

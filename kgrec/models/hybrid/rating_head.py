@@ -1,7 +1,7 @@
-"""From attention over a history's surprises to a rating.
+"""From attention over a history's residuals to a rating.
 
-A surprise is a rating less what the taste vectors expect. Each head attends to the history items
-that are like the candidate in one way, and reads their mean surprise. An MLP weighs the heads.
+A residual is a rating less what the taste vectors expect. Each head attends to the history items
+that are like the candidate in one way, and reads their mean residual. An MLP weighs the heads.
 """
 
 from collections.abc import Sequence
@@ -15,8 +15,8 @@ from kgrec.data.catalogue import Catalogue, Incidence
 from kgrec.data.histories import Histories
 from kgrec.data.matrices import sparse
 from kgrec.data.ragged import pointers
-from kgrec.models.hybrid.blocks import pad, similar_lengths
 from kgrec.models.hybrid.content import is_hub
+from kgrec.models.shared.rating_blocks import pad, similar_lengths
 
 _SINK = 0.3  # the weight of attending to nothing
 _HIDDEN = 16
@@ -28,16 +28,16 @@ _FEWEST = 100  # examples
 def attend_by_vectors(
     vectors: Sequence[tuple[Tensor, int]],
     rated: Histories,
-    surprise: Tensor,
+    residual: Tensor,
     row: Tensor,
     item: Tensor,
 ) -> Tensor:
     """[Q, 2 · heads]. Each head has item vectors [N, ·], and a power to raise their cosine to."""
     order, asked = row.argsort(), torch.bincount(row, minlength=len(rated))
-    ptr, sums = pointers(asked), surprise.new_zeros(len(row), len(vectors), 2)
+    ptr, sums = pointers(asked), residual.new_zeros(len(row), len(vectors), 2)
     for rows in similar_lengths(rated.lengths * (asked > 0)):
         (entry, real), (place, wanted) = pad(rated.ptr, rows), pad(ptr, rows)
-        query, values = order[place], torch.stack([surprise[entry] * real, real], 2)
+        query, values = order[place], torch.stack([residual[entry] * real, real], 2)
         for head, (table, power) in enumerate(vectors):
             keys, queries = (_unit(table, items) for items in (rated.item[entry], item[query]))
             sums[query[wanted], head] = ((queries @ keys.mT).relu_().pow_(power) @ values)[wanted]
@@ -45,7 +45,7 @@ def attend_by_vectors(
 
 
 def attend_by_links(
-    catalogue: Catalogue, rated: Histories, surprise: Tensor, row: Tensor, item: Tensor
+    catalogue: Catalogue, rated: Histories, residual: Tensor, row: Tensor, item: Tensor
 ) -> Tensor:
     """[Q, 2]. The weight is the squared cosine between two items' rarer links, by IDF."""
     rarity = (catalogue.items / catalogue.targets.sizes).log().square() * ~is_hub(catalogue)
@@ -63,7 +63,7 @@ def attend_by_links(
     asking, found = Incidence(key[: len(entry)], places, len(distinct)).of(key[len(entry) :])
     shape = len(item), len(rated.item)
     weight = sparse(query[asking], entry[found], taken[asking] * given[found], shape) ** 2
-    return _reading((weight @ torch.stack([surprise, torch.ones_like(surprise)], 1))[:, None])
+    return _reading((weight @ torch.stack([residual, torch.ones_like(residual)], 1))[:, None])
 
 
 def _unit(table: Tensor, items: Tensor) -> Tensor:
@@ -71,7 +71,7 @@ def _unit(table: Tensor, items: Tensor) -> Tensor:
 
 
 def _reading(sums: Tensor) -> Tensor:
-    """Each head's mean surprise, and how much of its attention found something."""
+    """Each head's mean residual, and how much of its attention found something."""
     return (sums / (sums[..., 1:] + _SINK)).flatten(1)
 
 

@@ -15,9 +15,9 @@ from torch import Tensor
 from torch.distributions import Gamma
 
 from kgrec.data.histories import Histories
-from kgrec.models.hybrid.blocks import RatingBlocks, squared_error
+from kgrec.models.shared.rating_blocks import RatingBlocks, squared_error
 
-USER_STEADINESS, ITEM_STEADINESS = 6.0, 20.0  # the shapes of the Gamma priors on α and β
+USER_GAMMA_SHAPE, ITEM_GAMMA_SHAPE = 6.0, 20.0  # the shapes of the Gamma priors on α and β
 _OWN_VARIANCE, _OWN_WEIGHT = 0.1, 60  # around the prior mean: a guess, and the rows it counts for
 _GROUP_VARIANCE, _GROUP_WEIGHT = 0.007, 50  # of what one group of features adds
 
@@ -31,9 +31,9 @@ class Side:
         others: int,
         features: Sequence[Tensor],
         vectors: Tensor,
-        steadiness: float,
+        gamma_shape: float,
     ) -> None:
-        self.blocks, self.steadiness = RatingBlocks(rated, others), steadiness
+        self.blocks, self.gamma_shape = RatingBlocks(rated, others), gamma_shape
         self.sample, self.mean = vectors.clone(), vectors.clone()  # `mean` is given the rest
         self.reliability = torch.ones_like(vectors[:, 0])  # α or β
         self.precision = torch.eye(vectors.shape[1], device=vectors.device)  # Λ
@@ -50,17 +50,17 @@ class Side:
     def draw(self, other: "Side", tau: Tensor) -> Tensor:
         """Draw this side given the other. Returns a new τ."""
         self._draw_prior()
-        pull, errors = self._prior @ self.precision, torch.zeros_like(self.reliability)
+        prior_term, errors = self._prior @ self.precision, torch.zeros_like(self.reliability)
         for rows, moments in self.blocks.moments(other.sample, other.reliability):
             evidence = moments * (tau * self.reliability[rows])[:, None, None]
             root = torch.linalg.cholesky_ex(evidence[:, :-1, :-1] + self.precision).L
-            target = evidence[:, :-1, -1:] + pull[rows, :, None]
+            target = evidence[:, :-1, -1:] + prior_term[rows, :, None]
             half = torch.linalg.solve_triangular(root, target, upper=False)
             both = torch.cat([half, half + torch.randn_like(half)], 2)
             both = torch.linalg.solve_triangular(root.mT, both, upper=True)
             self.mean[rows], self.sample[rows] = both.unbind(2)
             errors[rows] = squared_error(moments, self.sample[rows])
-        counts, shape = self.blocks.lengths, self.steadiness
+        counts, shape = self.blocks.lengths, self.gamma_shape
         self.reliability = _gamma(shape + counts / 2, shape + tau * errors / 2)
         return _gamma(1 + counts.sum() / 2, 1 + self.reliability @ errors / 2)
 

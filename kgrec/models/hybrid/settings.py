@@ -4,16 +4,10 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from kgrec.models.settings import GradientSettings, Settings
+from kgrec.models.settings import GradientSettings
 
 NO_GLOVE = "none"
 SWEEPS = 240
-
-
-class FactorSettings(Settings):
-    dim: int = Field(16, ge=0, le=256)
-    biases: bool = False
-    ridge: float | None = Field(None, gt=0)  # None: chosen on validation
 
 
 class PaperHybridSettings(GradientSettings):

@@ -8,11 +8,11 @@ from torch.nn import functional as F
 
 from kgrec.data.fitted import Fitted
 from kgrec.data.histories import Histories
-from kgrec.models.hybrid.blocks import RatingBlocks, affinity, squared_error, transposed
-from kgrec.models.hybrid.sampler import ITEM_STEADINESS, USER_STEADINESS, Side
+from kgrec.models.hybrid.sampler import ITEM_GAMMA_SHAPE, USER_GAMMA_SHAPE, Side
+from kgrec.models.shared.rating_blocks import RatingBlocks, affinity, squared_error, transposed
 
 HEADS = 4
-_BY_ITEM = ("vectors", "doubt", "reliability")
+_BY_ITEM = ("vectors", "variance", "reliability")
 
 
 class Chain:
@@ -24,9 +24,9 @@ class Chain:
 
     def read(self, rated: Histories, of_user: Sequence[Tensor], of_item: Sequence[Tensor]) -> None:
         users, items = self._start
-        self.users = Side(rated, len(items), of_user, users, USER_STEADINESS)
+        self.users = Side(rated, len(items), of_user, users, USER_GAMMA_SHAPE)
         by_item = transposed(rated, len(items))
-        self.items = Side(by_item, len(users), of_item, items, ITEM_STEADINESS)
+        self.items = Side(by_item, len(users), of_item, items, ITEM_GAMMA_SHAPE)
         self._start = [self.users.sample, self.items.sample]
 
     def sweep(self) -> None:
@@ -47,7 +47,7 @@ class Taste(Fitted):
     """
 
     vectors: Tensor  # [N, G, d + 1], each item's (v, b)
-    doubt: Tensor  # [N, G], the item's covariance is this times `shape`
+    variance: Tensor  # [N, G], the item's covariance is this times `shape`
     reliability: Tensor  # [N, G], τ β
     shape: Tensor  # [G, d + 1, d + 1]
     precision: Tensor  # [G, d + 1, d + 1], the users' Λ
@@ -68,38 +68,38 @@ class Taste(Fitted):
             setattr(self, name, torch.stack([head[name] for head in heads], int(name in _BY_ITEM)))
 
     def forward(self, rated: Histories, features: Tensor) -> tuple[Tensor, Tensor]:
-        """[H, G, d + 1], each user's posterior mean, and [H], how steady their ratings are."""
+        """[H, G, d + 1], each user's posterior mean, and [H], the precision of their noise."""
         blocks = RatingBlocks(rated, len(self.vectors))
-        doubts = F.embedding_bag(
-            rated.item, self.doubt * self.reliability, rated.ptr[:-1], mode="sum"
+        variances = F.embedding_bag(
+            rated.item, self.variance * self.reliability, rated.ptr[:-1], mode="sum"
         )
-        pulls = features @ self.weights @ self.precision
-        users, steadiness = torch.zeros_like(pulls), torch.ones_like(pulls[..., 0])
+        prior_terms = features @ self.weights @ self.precision
+        users, noise_precision = torch.zeros_like(prior_terms), torch.ones_like(prior_terms[..., 0])
         for head, precision in enumerate(self.precision):
             # An item's bias enters the last column with a minus, and the one before is a constant.
             spread = torch.eye(len(precision) + 1, device=precision.device)
             spread = torch.cat([spread[:-2], -spread[-1:]])
             spread = spread.T @ self.shape[head] @ spread
             for rows, moments in blocks.moments(self.vectors[:, head], self.reliability[:, head]):
-                moments += doubts[rows, head, None, None] * spread
-                found = _posterior(moments, rated.lengths[rows], precision, pulls[head, rows])
-                users[head, rows], steadiness[head, rows] = found
-        return users.transpose(0, 1), steadiness.mean(0)
+                moments += variances[rows, head, None, None] * spread
+                found = _posterior(moments, rated.lengths[rows], precision, prior_terms[head, rows])
+                users[head, rows], noise_precision[head, rows] = found
+        return users.transpose(0, 1), noise_precision.mean(0)
 
     def expected(self, users: Tensor, row: Tensor, item: Tensor) -> Tensor:
         return affinity(users[row], self.vectors[item]).mean(1)
 
 
 def _posterior(
-    moments: Tensor, counts: Tensor, precision: Tensor, pull: Tensor
+    moments: Tensor, counts: Tensor, precision: Tensor, prior_term: Tensor
 ) -> tuple[Tensor, Tensor]:
     """Solve with α = 1, estimate α from the errors that this leaves, and solve again."""
     gram, target = moments[:, :-1, :-1], moments[:, :-1, -1]
     covariance = torch.linalg.inv(gram + precision)
-    first = (covariance @ (target + pull)[..., None])[..., 0]
+    first = (covariance @ (target + prior_term)[..., None])[..., 0]
     errors = squared_error(moments, first) + (covariance * gram).sum((1, 2))
-    alpha = ((USER_STEADINESS + counts / 2) / (USER_STEADINESS + errors / 2))[:, None]
-    mean = torch.linalg.solve(alpha[..., None] * gram + precision, alpha * target + pull)
+    alpha = ((USER_GAMMA_SHAPE + counts / 2) / (USER_GAMMA_SHAPE + errors / 2))[:, None]
+    mean = torch.linalg.solve(alpha[..., None] * gram + precision, alpha * target + prior_term)
     return mean, alpha[:, 0]
 
 
@@ -112,7 +112,7 @@ def _average(chain: Chain, sweeps: int, advance: Callable[[float], None]) -> dic
         for name, value in {
             "vectors": items.mean,
             "sample": items.sample,
-            "doubt": items.sample.square().sum(1),
+            "variance": items.sample.square().sum(1),
             "shape": items.sample.T @ (counts * items.sample),
             "reliability": chain.tau * items.reliability,
             "precision": users.precision,
@@ -120,7 +120,7 @@ def _average(chain: Chain, sweeps: int, advance: Callable[[float], None]) -> dic
         }.items():
             head[name] = head.get(name, 0) + value / sweeps
     centre = head.pop("sample")
-    head["doubt"] = (head["doubt"] - centre.square().sum(1)).clamp(min=0)
+    head["variance"] = (head["variance"] - centre.square().sum(1)).clamp(min=0)
     shape = head["shape"] - centre.T @ (counts * centre)
     head["shape"] = shape / shape.trace().clamp(min=1e-2)
     return head

@@ -7,10 +7,11 @@ from synthetic import scrambled, small_tables
 
 from kgrec.data.export import to_heterodata
 from kgrec.data.histories import Histories
-from kgrec.models import lstm_kernel, pair_attention, pair_kernel, spread, spread_kernel, windows
-from kgrec.models.cooccurrence import Cooccurrence
-from kgrec.models.ease import ItemWeights
-from kgrec.models.next_item import softmax_loss
+from kgrec.models.rcf import relations, windows
+from kgrec.models.rcf.next_item import softmax_loss
+from kgrec.models.rcf_paper import pair_attention, pair_kernel
+from kgrec.models.shared.cooccurrence import Cooccurrence
+from kgrec.models.shared.ease import ItemWeights
 
 USERS = torch.arange(6)
 
@@ -18,12 +19,12 @@ USERS = torch.arange(6)
 def assert_same(model, fast, slow):
     torch.testing.assert_close(fast, slow, atol=2e-4, rtol=1e-4)
     direction = torch.randn_like(fast)
-    parameters = dict(model.named_parameters())
+    parameters = list(model.parameters())
     gradients = (
         torch.autograd.grad((scores * direction).sum(), parameters, materialize_grads=True)
         for scores in (fast, slow)
     )
-    dense = ({name: slope.to_dense() for name, slope in each.items()} for each in gradients)
+    dense = ([gradient.to_dense() for gradient in each] for each in gradients)
     torch.testing.assert_close(*dense, atol=2e-3, rtol=2e-3)
 
 
@@ -72,7 +73,7 @@ def test_the_papers_model(name, settings, fused, monkeypatch):
     ],
 )
 def test_rcf(ordered, settings, monkeypatch):
-    monkeypatch.setattr(spread, "_HUB_SHARE", 0.15)  # so that there are hubs and rare links
+    monkeypatch.setattr(relations, "_HUB_SHARE", 0.15)  # so that there are hubs and rare links
     tables = small_tables(ordered, items=20)
     data = to_heterodata(tables)
     model = scrambled("rcf", data, Histories.of(data), dim=8, window=7, **settings)
@@ -96,10 +97,8 @@ def test_training_scores_a_target_as_serving_would_without_it(ordered):
     for make_batch, _ in windows.epoch(train, 5, 40, ordered=ordered):
         batch = make_batch()
         shown = batch.windows
-        reading = model.read(shown, everything.q[shown.item], None)
-        scores = model.sum_terms(reading, everything, spread.add_relations).view(
-            40, *shown.item.shape
-        )
+        encoding = model._encode(shown, everything.q[shown.item], None)
+        scores = model._sum_terms(encoding, everything).view(40, *shown.item.shape)
         visible = shown.visible.expand(len(shown.item), -1, -1)
         for b, p in batch.asked.nonzero().tolist():
             columns = [c[b, visible[b, p]] for c in (shown.item, shown.rating, shown.time)]
@@ -109,29 +108,6 @@ def test_training_scores_a_target_as_serving_would_without_it(ordered):
             asked += 1
     lengths = train.lengths
     assert asked == ((lengths - 1).sum() if ordered else lengths[lengths > 1].sum())
-
-
-@pytest.mark.parametrize("ordered", [True, False])
-@pytest.mark.parametrize("rho", [0.5, 0.8])
-def test_the_fused_relation_terms(ordered, rho):
-    data = to_heterodata(small_tables(ordered))
-    train = Histories.of(data)
-    model = scrambled("rcf", data, train, dim=8, rho=rho)
-    for make_batch, _ in windows.epoch(train, 12, 40, ordered=ordered):
-        shown, scores = make_batch().windows, []
-        for form in (spread_kernel, spread):
-            reading = model.read(shown, model._everything().q[shown.item], None)
-            some = model.candidates(torch.arange(0, 40, 2), None)
-            scores.append(model.sum_terms(reading, some, form.add_relations))
-        assert_same(model, *scores)
-
-
-@pytest.mark.parametrize("size", [1, 100])
-def test_the_fused_lstm(size):
-    torch.manual_seed(0)
-    layer = torch.nn.LSTM(8, 8, batch_first=True)
-    both = torch.nn.ModuleList([layer, torch.nn.ParameterList([size * torch.randn(3, 11, 8)])])
-    assert_same(both, lstm_kernel.lstm(layer, both[1][0]), layer(both[1][0])[0])
 
 
 @pytest.mark.parametrize("ordered", [True, False])

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from kgrec.models.cold_items import predict_cold
+from kgrec.models.rcf.cold_items import predict_cold
 
 
 @pytest.mark.parametrize(("columns", "density"), [(1, 1), (3, 0.5), (30, 0.1)])

@@ -10,7 +10,7 @@ from synthetic import small_tables, trained
 from kgrec.data.histories import Histories
 from kgrec.explain.explainer import Explainer
 from kgrec.explain.request import History
-from kgrec.models.context import ContextEncoder
+from kgrec.models.rcf.encoder import ContextEncoder
 from kgrec.tables import Tables
 
 

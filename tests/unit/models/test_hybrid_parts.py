@@ -8,10 +8,10 @@ from torch.nn import functional as F
 from kgrec.data.catalogue import Catalogue
 from kgrec.data.export import to_heterodata
 from kgrec.data.histories import Histories
-from kgrec.models.hybrid.blocks import RatingBlocks, transposed
 from kgrec.models.hybrid.content import era_of, is_hub
 from kgrec.models.hybrid.rating_head import attend_by_links, attend_by_vectors
 from kgrec.models.hybrid.sampler import _draw_precision, _Group
+from kgrec.models.shared.rating_blocks import RatingBlocks, transposed
 
 DATA = to_heterodata(small_tables())
 ITEMS = DATA["item"].num_nodes

@@ -6,8 +6,8 @@ from torch.nn import functional as F
 
 from kgrec.data.catalogue import Catalogue
 from kgrec.data.matrices import sparse
-from kgrec.models.attention import embedding
-from kgrec.models.noise import Noise, uniform
+from kgrec.models.shared.attention import embedding
+from kgrec.models.shared.noise import Noise, uniform
 
 _ERAS = 32
 _DENSE_ROWS = 12_000
@@ -47,9 +47,7 @@ class ItemVectors(nn.Module):
     def with_entries(self, item: Tensor, ptr: Tensor, entry: Tensor, noise: Noise | None) -> Tensor:
         own = F.embedding(item, self.own, sparse=self.sparse)
         if noise:
-            own = own * uniform((len(item), 1), noise.generator).ge_(
-                noise.strength * self.id_dropout
-            )
+            own = own * uniform((len(item), 1), noise.generator).ge_(noise.ramp * self.id_dropout)
         from_values = F.embedding_bag(
             self.vector.index_select(0, entry),
             self.z,

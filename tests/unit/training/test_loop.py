@@ -10,7 +10,7 @@ from kgrec.evaluation import ranking
 from kgrec.evaluation.protocol import Protocol
 from kgrec.evaluation.splits import make_split
 from kgrec.models.registry import settings_for
-from kgrec.training import checkpoint, descent
+from kgrec.training import checkpoint, loop
 from kgrec.training.trainer import train_model
 
 
@@ -42,16 +42,16 @@ def test_threads_give_the_model_that_one_thread_gives(model):
 @pytest.mark.parametrize("model", ["rcf", "rcf-paper"])
 def test_an_interrupted_training_ends_as_an_unbroken_one(model, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(checkpoint, "_WORK_FOR_EACH_SAVE", 0)
-    options, judge, calls = {"checkpoint": tmp_path / "kept" / "state"}, descent.judge, []
+    options, validate, calls = {"checkpoint": tmp_path / "kept" / "state"}, loop.validate, []
 
     def interrupted_in_the_third_epoch(*arguments):
         calls.append(arguments)
         if len(calls) == 3:
             raise KeyboardInterrupt
-        return judge(*arguments)
+        return validate(*arguments)
 
     unbroken, whole = fitted(model, validate_every=1)
-    monkeypatch.setattr(descent, "judge", interrupted_in_the_third_epoch)
+    monkeypatch.setattr(loop, "validate", interrupted_in_the_third_epoch)
     with pytest.raises(KeyboardInterrupt):
         fitted(model, options=options, validate_every=1)
     resumed, record = fitted(model, options=options, validate_every=1)

@@ -4,9 +4,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-# Adam moves all numbers at one pace. Small tables that must get far are scaled up by this.
-PACE = 4
-SMALLEST_TOTAL = 1e-8
+from kgrec.models.settings import RelationalSettings
+
+# Adam moves every weight by about the learning rate. A small table that must move far is multiplied
+# by this where it is used, which raises its learning rate as much.
+LR_MULTIPLIER = 4
+_SMALLEST_TOTAL = 1e-8
 
 
 def embedding(*shape: int, std: float) -> nn.Parameter:
@@ -21,16 +24,13 @@ def look_up(table: Tensor, row: Tensor) -> Tensor:
 class TypeAttention(nn.Module):
     """The first level, Eq. 2 and 3: α(u,t) = softmax_t h1ᵀ ReLU(W1 (p_u ⊗ x_t) + b1)."""
 
-    def __init__(self, dim: int, attention_dim: int, *, enabled: bool) -> None:
+    def __init__(self, dim: int, attention_dim: int) -> None:
         super().__init__()
-        self.enabled = enabled
         self.W1 = nn.Linear(dim, attention_dim)
         self.h1 = nn.Linear(attention_dim, 1, bias=False)
 
     def forward(self, p: Tensor, x: Tensor) -> Tensor:
         """p [..., d] and x [T, d] give α [..., T]."""
-        if not self.enabled:
-            return p.new_full((*p.shape[:-1], len(x)), 1 / len(x))
         # W1 (p ⊗ x_t) is (W1 ⊗ x_t) p, which spares a copy of p for each type.
         W1, b1 = (self.W1.weight * x[:, None]).flatten(0, 1), self.W1.bias.repeat(len(x))
         hidden = F.linear(p, W1, b1).relu()
@@ -38,7 +38,20 @@ class TypeAttention(nn.Module):
         return a.sum(-1).softmax(-1)
 
 
+class UniformTypes(nn.Module):
+    """The paper's Avg-1, in the place of `TypeAttention`."""
+
+    def forward(self, p: Tensor, x: Tensor) -> Tensor:
+        return p.new_full((*p.shape[:-1], len(x)), 1 / len(x))
+
+
+def first_level(settings: RelationalSettings) -> nn.Module:
+    if settings.first_level:
+        return TypeAttention(settings.dim, settings.attention_dim)
+    return UniformTypes()
+
+
 def smoothing(total: Tensor, rho: float) -> Tensor:
     """The smoothed softmax's factor, Eq. 5: β = exp(b) · (Σ exp(b))^-ρ. An empty sum is safe."""
-    total = total.clamp(min=SMALLEST_TOTAL)
+    total = total.clamp(min=_SMALLEST_TOTAL)
     return total.rsqrt() if rho == 0.5 else total**-rho  # rsqrt's gradient is far cheaper

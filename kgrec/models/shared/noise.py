@@ -8,7 +8,7 @@ from torch import Tensor
 
 class Noise(NamedTuple):
     generator: torch.Generator
-    strength: float  # the share of each dropout rate that applies
+    ramp: float  # the share of each dropout rate that applies
 
 
 def uniform(shape: tuple[int, ...], generator: torch.Generator) -> Tensor:

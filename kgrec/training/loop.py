@@ -14,9 +14,12 @@ from torch import Tensor, nn
 from kgrec import processes
 from kgrec.data.histories import Histories
 from kgrec.errors import KgrecError
+from kgrec.evaluation.metrics import HEADLINE, full_ndcg, mean_metrics
+from kgrec.evaluation.ranking import target_ranks
 from kgrec.evaluation.splits import Holdout
-from kgrec.evaluation.validation import judge
+from kgrec.evaluation.validation import measure
 from kgrec.models.base import GradientModel
+from kgrec.models.rating import RatingModel
 from kgrec.terminal import notify, progress
 from kgrec.training.checkpoint import Checkpoint
 from kgrec.training.gradients import gradients_for
@@ -32,7 +35,7 @@ class Fit:
     seconds: float = 0.0  # without validation
     setup: float = 0.0  # the part of those before the first step
     steps: int = 0
-    best: float = -math.inf  # fitness
+    best: float = -math.inf  # validation score
     misses: int = 0  # validations since the best
 
 
@@ -44,7 +47,7 @@ class Stop:
     until: float = math.inf  # a validation NDCG@10 that is good enough
 
 
-class Descent:
+class TrainingLoop:
     def __init__(self, model: GradientModel, validation: Holdout, record: Fit, stop: Stop) -> None:
         self.model, self.validation, self.record, self.stop = model, validation, record, stop
         self.settings, self.optimizer = model.settings, model.optimizer()
@@ -141,14 +144,13 @@ class Descent:
 
     def _steps(self, train: Histories) -> Iterator[tuple[Tensor, float]]:
         """Each step's loss, and its share of the epoch."""
-        parts, done = self.model.losses(train), float(self.record.epochs - 1)
-        self.model.last_step = (done, done)
+        parts, self.model.epochs_done = self.model.losses(train), self.record.epochs - 1
         while step := list(islice(parts, self.settings.parts)):
             losses, shares = zip(*step, strict=True)
             loss, share = self.gradients.compute(losses), sum(shares)
             self.optimizer.step()
             self.record.steps += 1
-            self.model.last_step, done = (done, done + share), done + share
+            self.model.epochs_done += share
             with torch.no_grad():
                 self.model.constrain()
                 if self.settings.averaging:
@@ -160,15 +162,15 @@ class Descent:
         """Whether to go on."""
         with torch.no_grad():
             self.kept.eval().complete()
-        record, verdict = self.record, judge(self.kept, self.validation)
+        record, (score, metric, value) = self.record, validate(self.kept, self.validation)
         row = {"epoch": round(epoch, 4), "seconds": record.seconds, "loss": loss}
-        record.curve.append(row | {verdict.metric: verdict.value})
-        figure = f"{verdict.metric.upper()} {verdict.value:.4f}"
+        record.curve.append(row | {metric: value})
+        figure = f"{metric.upper()} {value:.4f}"
         _say(f"Epoch {round(epoch, 2):g}: loss {loss:.4f}, validation {figure}")
         record.misses += 1
-        reached = verdict.value >= self.stop.until
-        if verdict.fitness > record.best or reached:
-            record.best, record.misses = verdict.fitness, 0
+        reached = value >= self.stop.until
+        if score > record.best or reached:
+            record.best, record.misses = score, 0
             with torch.no_grad():
                 torch._foreach_copy_(self.best_weights, self.averages)
         return record.misses < self.settings.patience and not reached
@@ -177,6 +179,15 @@ class Descent:
         if self.stop.deadline == math.inf:
             return False
         return any(processes.gathered(time.monotonic() > self.stop.deadline))
+
+
+def validate(model: GradientModel, holdout: Holdout) -> tuple[float, str, float]:
+    """Of what the steps change: a score to stop by, higher being better, and a metric to show."""
+    if holdout.protocol.rates and isinstance(model, RatingModel) and model.steps_change_ratings:
+        rmse = measure(model, holdout)["rmse"]
+        return -rmse, "rmse", rmse
+    rank = target_ranks(model, holdout)
+    return full_ndcg(rank), HEADLINE, mean_metrics(rank)[HEADLINE]
 
 
 def _say(message: str) -> None:

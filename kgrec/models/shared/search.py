@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 
 
-def climb(quality: Callable[..., float], choices: Sequence[Sequence[float]]) -> list[float]:
+def hill_climb(quality: Callable[..., float], choices: Sequence[Sequence[float]]) -> list[float]:
     """From the middle of each list of choices, step to a better neighbour while there is one."""
 
     def values(at: tuple[int, ...]) -> list[float]:

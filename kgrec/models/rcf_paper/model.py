@@ -15,13 +15,13 @@ from torch_geometric.utils import scatter
 
 from kgrec.data.catalogue import NO_LINK, Catalogue, Incidence
 from kgrec.data.histories import Histories
-from kgrec.models import pair_attention, pair_kernel
-from kgrec.models.attention import TypeAttention, embedding, smoothing
 from kgrec.models.base import Decomposition, GradientModel, Loss
-from kgrec.models.noise import dropout
-from kgrec.models.pair_attention import Projections
-from kgrec.models.relation_task import RelationTask
+from kgrec.models.rcf_paper import pair_attention, pair_kernel
+from kgrec.models.rcf_paper.pair_attention import Projections
 from kgrec.models.settings import PaperSettings
+from kgrec.models.shared.attention import embedding, first_level, smoothing
+from kgrec.models.shared.noise import dropout
+from kgrec.models.shared.relation_task import RelationTask
 
 _TABLE_PAIRS = 1 << 20
 _INITIAL_STD = 0.01
@@ -51,7 +51,7 @@ class PaperRcf(GradientModel):
         self.q_history = None if settings.tied else embedding(catalogue.items, d, std=_INITIAL_STD)
         self.x = embedding(types, d, std=_INITIAL_STD)
         self.z = embedding(catalogue.vectors + 1, d, std=_INITIAL_STD)
-        self.alpha = TypeAttention(d, settings.attention_dim, enabled=settings.first_level)
+        self.alpha = first_level(settings)
         self.W2 = embedding(self.groups, 3, d, a, std=(3 * d) ** -0.5)
         self.b2 = embedding(self.groups, a, std=0)
         self.h2 = embedding(self.groups, a, std=settings.attention_dim**-0.5)
@@ -86,8 +86,8 @@ class PaperRcf(GradientModel):
         """A ReLU network is linear around its input, so gradient times input is exact."""
         projections = self._projections()
         m = self._m(projections, histories, row, item)
-        slope = self._gradient(m, item)
-        base = self._predict(m, item) - (slope * (m - self._p(histories)[row])).sum(1)
+        gradient = self._gradient(m, item)
+        base = self._predict(m, item) - (gradient * (m - self._p(histories)[row])).sum(1)
 
         if not self.settings.history:
             histories = histories.where(histories.item < 0)
@@ -98,7 +98,7 @@ class PaperRcf(GradientModel):
         beta = weight * smoothing(scatter(weight, bag)[bag], self.settings.rho)
         attention = self._alpha(histories)[row[paths.query], t] * beta
         q_j = projections.vectors[histories.item[paths.entry]]
-        contribution = attention * (q_j * slope[paths.query]).sum(1)
+        contribution = attention * (q_j * gradient[paths.query]).sum(1)
         share = attention / scatter(attention, paths.pair)[paths.pair].clamp(min=1e-30)
         affinity = contribution * (paths.link == NO_LINK)
         return Decomposition(base, paths, beta, contribution, affinity, share)
@@ -214,5 +214,5 @@ class PaperRcf(GradientModel):
         q = F.embedding(item, self.q)
         if self.settings.head == "dot":
             return q
-        slope: Tensor = (self.h3.weight * (self.W3(m * q) > 0)) @ self.W3.weight * q
-        return slope
+        gradient: Tensor = (self.h3.weight * (self.W3(m * q) > 0)) @ self.W3.weight * q
+        return gradient

@@ -8,38 +8,34 @@ One decomposition therefore serves every ridge, and dropping small σ gives a cl
 """
 
 from functools import cache
-from typing import ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from kgrec.data.catalogue import Catalogue
 from kgrec.data.fitted import Fitted
 from kgrec.data.histories import Histories
-from kgrec.evaluation.metrics import fitness
+from kgrec.evaluation.metrics import full_ndcg
 from kgrec.evaluation.ranking import Scorer, rank_of, scored_blocks, target_ranks
 from kgrec.evaluation.splits import Holdout
-from kgrec.models.base import Decomposition, Model
-from kgrec.models.cooccurrence import Cooccurrence
-from kgrec.models.search import climb
-from kgrec.models.settings import EaseSettings
+from kgrec.models.shared.cooccurrence import Cooccurrence
+from kgrec.models.shared.search import hill_climb
 
 RIDGES = [10.0 * 2**n for n in range(-2, 12)]
-FADES = [0.5, 0.7, 0.85, 0.95, 1.0]
+DECAYS = [0.5, 0.7, 0.85, 0.95, 1.0]
 BLEND_WEIGHTS = [0.0, 2.0, 4.0, 8.0, 16.0, 32.0, 128.0]
 _BLEND_CELLS = 1 << 25  # validation scores held while blending
 _MAX_CELLS = 1 << 27  # in V: half a gigabyte
 
 
 class ItemWeights(Fitted):
-    """The matrix B, and the weight `fade ** age` of each history item."""
+    """The matrix B, and the weight `decay ** age` of each history item."""
 
     V: Tensor  # [N, rank]
     variance: Tensor  # [rank], σ²
     ridge: Tensor
-    fade: Tensor
+    decay: Tensor
     disliked: Tensor  # items rated up to this weigh nothing
 
     def __init__(self, items: int) -> None:
@@ -47,7 +43,7 @@ class ItemWeights(Fitted):
         self.V = nn.Buffer(torch.zeros(items, 1))
         self.variance = nn.Buffer(torch.zeros(1))
         self.ridge = nn.Buffer(torch.tensor(1.0))
-        self.fade = nn.Buffer(torch.tensor(1.0))
+        self.decay = nn.Buffer(torch.tensor(1.0))
         self.disliked = nn.Buffer(torch.tensor(-torch.inf))
         self._gain: tuple[Tensor, Tensor] | None = None
 
@@ -56,43 +52,43 @@ class ItemWeights(Fitted):
         self.V, self.variance = V.contiguous().to(self.V.device), variance.to(self.V.device)
         self._gain = None
 
-    def configure(self, ridge: float, fade: float) -> None:
+    def configure(self, ridge: float, decay: float) -> None:
         self.ridge.fill_(ridge)
-        self.fade.fill_(fade)
+        self.decay.fill_(decay)
         self._gain = None
 
     def calibrate(self, validation: Holdout, ridge: float | None, *, recency: bool) -> None:
-        def quality(ridge: float, fade: float) -> float:
-            self.configure(ridge, fade)
-            return fitness(target_ranks(lambda rows: self(rows.to(self.V.device)), validation))
+        def quality(ridge: float, decay: float) -> float:
+            self.configure(ridge, decay)
+            return full_ndcg(target_ranks(lambda rows: self(rows.to(self.V.device)), validation))
 
-        choices = ([ridge] if ridge else RIDGES, FADES if recency else [1.0])
-        self.configure(*climb(quality, choices))
+        choices = ([ridge] if ridge else RIDGES, DECAYS if recency else [1.0])
+        self.configure(*hill_climb(quality, choices))
 
     @torch.no_grad()
     def blend_into(self, main: Scorer, validation: Holdout, *, recency: bool) -> float:
-        """Take the ridge and fade that help `main` most, and return the weight to be added with."""
+        """Take the ridge and decay that help `main` most. Returns the weight to add them with."""
         rows = torch.arange(len(validation))[: max(1, _BLEND_CELLS // len(self.V))]
         blocks = list(scored_blocks(main, validation.select(rows)))
 
         @cache
-        def by_weight(ridge: float, fade: float) -> list[float]:
-            self.configure(ridge, fade)
+        def by_weight(ridge: float, decay: float) -> list[float]:
+            self.configure(ridge, decay)
             ranks = []
             for histories, scores, allowed, target in blocks:
                 own = self(histories.to(self.V.device))
                 blends = (scores.add(own, alpha=weight) for weight in BLEND_WEIGHTS)
                 ranks.append(torch.stack([rank_of(blend, allowed, target) for blend in blends]))
-            return [fitness(rank) for rank in torch.cat(ranks, 1)]
+            return [full_ndcg(rank) for rank in torch.cat(ranks, 1)]
 
-        best = climb(
-            lambda *at: max(by_weight(*at)[1:]), (RIDGES[1::2], FADES if recency else [1.0])
+        best = hill_climb(
+            lambda *at: max(by_weight(*at)[1:]), (RIDGES[1::2], DECAYS if recency else [1.0])
         )
         self.configure(*best)
         return BLEND_WEIGHTS[int(np.argmax(by_weight(*best)))]
 
     def forward(self, histories: Histories) -> Tensor:
-        """[H, N]: Σ_j fade^age(j) B[j,i]."""
+        """[H, N]: Σ_j decay^age(j) B[j,i]."""
         shrink, scale = self._gains()
         weight = self.weights(histories)
         profile = F.embedding_bag(
@@ -111,42 +107,10 @@ class ItemWeights(Fitted):
         return self.weights(histories).index_select(0, entry) * B.take(cell)
 
     def weights(self, histories: Histories) -> Tensor:
-        return self.fade**histories.age * ~(histories.rating <= self.disliked)
+        return self.decay**histories.age * ~(histories.rating <= self.disliked)
 
     def _gains(self) -> tuple[Tensor, Tensor]:
         if self._gain is None or self._gain[0].device != self.V.device:
             shrink = self.variance / (self.variance + self.ridge)
             self._gain = shrink, 1 / (1 - self.V.square() @ shrink)
         return self._gain
-
-
-class Ease(Model):
-    ROWS: ClassVar = {"B.V": "item"}
-    settings: EaseSettings
-
-    def __init__(self, catalogue: Catalogue, settings: EaseSettings) -> None:
-        super().__init__(catalogue, settings)
-        self.B = ItemWeights(catalogue.items)
-
-    def prepare(self, train: Histories) -> None:
-        super().prepare(train)
-        self.B.fit(Cooccurrence(train, self.catalogue.items, nearby=False), self.settings.rank)
-
-    def extend(self, rows: Histories) -> None:
-        self.prepare(rows)
-
-    def calibrate(self, validation: Holdout) -> None:
-        recency = self.settings.recency and self.catalogue.ordered
-        self.B.calibrate(validation, self.settings.ridge, recency=recency)
-
-    def score(self, histories: Histories) -> Tensor:
-        scores: Tensor = self.B(histories)
-        return scores
-
-    def decompose(self, histories: Histories, row: Tensor, item: Tensor) -> Decomposition:
-        paths = self.catalogue.paths(histories, row, item)
-        share = paths.even_share
-        contribution = share * self.B.terms(histories, paths.entry, paths.query, item)
-        attention = self.B.weights(histories)[paths.entry]
-        base = torch.zeros(len(item), device=self.device)
-        return Decomposition(base, paths, attention, contribution, contribution, share)

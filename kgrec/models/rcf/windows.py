@@ -11,9 +11,9 @@ from torch.nn import functional as F
 
 from kgrec.data.histories import Histories
 from kgrec.data.ragged import batches_by_size, gather_rows, spans
-from kgrec.models.noise import uniform
+from kgrec.models.shared.noise import uniform
 
-LANES = 8  # a training window is padded to a multiple of this
+_PADDING = 8  # a training window is padded to a multiple of this
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def epoch(
     length = stop - start
 
     # Windows of like length share a batch, which spares padding.
-    width = (length + LANES - 1) // LANES * LANES
+    width = (length + _PADDING - 1) // _PADDING * _PADDING
     order = (width + torch.rand(len(length), device=device)).argsort()
     sizes = [len(batch) for batch in batches_by_size(width[order], batch_size)]
     batches = list(

@@ -17,10 +17,10 @@ from kgrec.errors import KgrecError
 from kgrec.evaluation.ratings import error_metrics, rating_errors
 from kgrec.evaluation.splits import Holdout, RatingHoldout
 from kgrec.models.base import Decomposition
-from kgrec.models.hybrid.blocks import RatingBlocks, affinity, transposed
-from kgrec.models.hybrid.settings import FactorSettings
 from kgrec.models.rating import RatingModel
-from kgrec.models.search import climb
+from kgrec.models.settings import FactorSettings
+from kgrec.models.shared.rating_blocks import RatingBlocks, affinity, transposed
+from kgrec.models.shared.search import hill_climb
 
 RIDGES = [1.5**n for n in range(11)]
 _ROUNDS = 10
@@ -63,7 +63,7 @@ class Factors(RatingModel):
                 self._fit(ridge)
                 return -error_metrics(rating_errors(self, validation))["rmse"]
 
-            (ridge,) = climb(quality, [RIDGES])
+            (ridge,) = hill_climb(quality, [RIDGES])
         self._fit(ridge or RIDGES[len(RIDGES) // 2])
 
     def rate(self, histories: Histories, row: Tensor, item: Tensor) -> Tensor:

@@ -20,8 +20,6 @@ _STRETCH, _STRIDE = 16, 4
 _SMALL = 4096  # items whose counts may be held: 64 MB
 _EXACT = 2048  # up to this size, the full decomposition is as quick as an approximate one
 _AT_ONCE = 1 << 16  # rows of X
-_SPARE = 16
-_RARE = 20.0  # added to an item's count, so that a few chance meetings say little
 
 
 class Cooccurrence:
@@ -49,20 +47,6 @@ class Cooccurrence:
         variance, V = variance[-rank:], V[:, -rank:]
         real = variance > 1e-6 * variance[-1]  # the rest is rounding error
         return F.normalize(V[:, real], dim=0), variance[real]
-
-    def vectors(self, dim: int) -> Tensor:
-        """[N, dim], of mean length 1, that are alike for items which keep the same company."""
-        own = torch.from_numpy(self.X.sum(0))[:, None]
-        scale, items = (own + _RARE).rsqrt(), len(own)
-
-        def with_others(basis: Tensor) -> Tensor:
-            return scale * (self._times(scale * basis) - own * scale * basis)
-
-        V, size = _leading(with_others, items, min(items, dim + 1 + _SPARE))
-        # The largest direction is mere popularity.
-        vectors = (V * size.clamp(min=0) ** 0.25)[:, :-1].flip(1)[:, :dim]
-        mean_length = (vectors.norm(dim=1, keepdim=True) * own).sum() / own.sum()
-        return F.pad(vectors / mean_length.clamp(min=1e-6), (0, dim - vectors.shape[1]))
 
     @cached_property
     def _counts(self) -> Tensor:

@@ -1,0 +1,322 @@
+"""`rcf`, the default model: RCF's two-level attention, trained to predict the next item.
+
+For a history of items j and a candidate i,
+
+    score(i) = popularity(i) + Σ_j affinity(j, i) + Σ_j Σ_{v links j and i} relation(j, v, i)
+
+    affinity(j, i) = q_iᵀ M (w_1(j) c_j, …, w_H(j) c_j) + m · decay^age(j) · B[j,i]
+
+relations.py has the relation term. An encoder reads the history and sets the weights w, the
+first-level attention α and the linear map M. It has no term of its own, so each term belongs to one
+history item. A pair's affinity goes to its paths in proportion to their attention, or to its latent
+path if it has no other. A disliked item has no vector and no weight, so it lifts no candidate.
+
+B windows of L entries are seen from P positions, and C candidates are scored. There are T relation
+types, H heads for the affinity, and d numbers in a vector.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, ClassVar, Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from kgrec.data.catalogue import NO_LINK, Catalogue
+from kgrec.data.histories import Histories
+from kgrec.data.ragged import sums
+from kgrec.evaluation.metrics import full_ndcg
+from kgrec.evaluation.ranking import target_ranks
+from kgrec.evaluation.splits import Holdout
+from kgrec.models.base import Decomposition, GradientModel, Growth, Loss
+from kgrec.models.rcf.cold_items import predict_cold
+from kgrec.models.rcf.encoder import RATING_LEVELS, Context, ContextEncoder
+from kgrec.models.rcf.item_vectors import ItemVectors
+from kgrec.models.rcf.next_item import sample_candidates, softmax_loss
+from kgrec.models.rcf.relations import Candidates, RelationTerms
+from kgrec.models.rcf.windows import Batch, Windows, epoch, latest
+from kgrec.models.settings import RcfSettings
+from kgrec.models.shared.attention import LR_MULTIPLIER, embedding, first_level, look_up
+from kgrec.models.shared.cooccurrence import Cooccurrence
+from kgrec.models.shared.ease import ItemWeights
+from kgrec.models.shared.noise import Noise, dropout
+from kgrec.models.shared.relation_task import RelationTask
+from kgrec.ratings import disliked_up_to
+
+RELATION_SCALE = 8.0  # fixed, so that it is α that says how much a type matters
+UNORDERED_WINDOW = 100_000  # without an order there is no "latest": all of a history is read
+_TINY = 1e-7
+_COLD_GAINS = (1.0, 2.0, 4.0, 8.0)
+_COLD_TARGETS = 50  # fewer in validation are too few to choose a gain by
+_BLANKED = 0.1  # of the training windows
+_WARM_UP_EPOCHS = 3  # over which dropout rises to its full rate
+_RELATION_BATCH = 128
+_RELATION_STEPS = 4  # the relation task joins one step in this many, with that much more weight
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """The history's side of every term."""
+
+    windows: Windows
+    c: Tensor  # [B, L, d], the entries' vectors
+    context: Context  # its first H heads weigh c, and each named type has one after them
+    alpha: Tensor  # [B, P, T]
+    relations: RelationTerms
+
+
+@dataclass(frozen=True)
+class Encoded(Histories):
+    encoding: Encoding
+
+
+class Rcf(GradientModel):
+    ROWS: ClassVar = {
+        **dict.fromkeys(("q.own", "item_bias", "ease.V"), "item"),
+        **dict.fromkeys(("q.z", "strength_bias"), "vector"),
+    }
+    settings: RcfSettings
+    ease_weight: Tensor  # m
+    cold_gain: Tensor  # on the relations of items without interactions, which have little else
+
+    def __init__(self, catalogue: Catalogue, settings: RcfSettings) -> None:
+        super().__init__(catalogue, settings)
+        d, heads, types = settings.dim, settings.heads, len(catalogue.types)
+        self.q = ItemVectors(catalogue, d, settings.id_dropout)
+        self.encoder = ContextEncoder(
+            d,
+            heads + types - 1,
+            settings.attention_dim,
+            ordered=catalogue.ordered,
+            attends=settings.second_level,
+        )
+        self.x = embedding(types, d, std=0.5)
+        self.alpha = first_level(settings)
+        self.rating_vector = embedding(RATING_LEVELS, d, std=0)
+        self.rating_bias = embedding(RATING_LEVELS, std=0)
+        self.strength_bias = embedding(catalogue.vectors, std=0)
+        self.gate = nn.Linear(d, 2 * d + heads)
+        self.W_in = nn.Linear(heads * d, 2 * d, bias=False)
+        self.W_out = nn.Linear(2 * d, d, bias=False)
+        self.item_bias = embedding(catalogue.items, std=0)
+        self.count_bias = embedding(1, std=0)
+        self.ease = ItemWeights(catalogue.items)
+        self.ease_weight = nn.Buffer(torch.zeros(()))
+        self.cold_gain = nn.Buffer(torch.tensor(2.0))
+        self.relation_task = RelationTask(catalogue)
+        self._all_items: Candidates | None = None  # kept until the weights change
+
+    def encode(self, histories: Histories) -> Encoded:
+        if isinstance(histories, Encoded):
+            return histories
+        size = self.settings.window if self.catalogue.ordered else UNORDERED_WINDOW
+        windows = latest(histories.to(self.device), size)
+        encoding = self._encode(windows, look_up(self._everything().q, windows.item), None)
+        columns = histories.user, histories.ptr, histories.item, histories.rating, histories.time
+        return Encoded(*columns, encoding)
+
+    def score(self, histories: Histories) -> Tensor:
+        scores = self._sum_terms(self.encode(histories).encoding, self._everything()).T
+        if self.ease_weight:
+            return self.ease.forward(histories).mul(self.ease_weight).add_(scores)
+        return scores
+
+    def decompose(self, histories: Histories, row: Tensor, item: Tensor) -> Decomposition:
+        encoding, everything = self.encode(histories).encoding, self._everything()
+        catalogue, paths = self.catalogue, self.catalogue.paths(histories, row, item)
+        L, w = encoding.c.shape[1], encoding.context.w[:, : self.settings.heads, 0].mT  # [B, L, H]
+        # Each path's entry among the B · L. Older entries count in the matrix B alone.
+        position = look_up(encoding.windows.at[:, 0], histories.row) - histories.age
+        entry = look_up(histories.row * L + position.clamp(min=0), paths.entry)
+        in_window = look_up(position >= 0, paths.entry)
+
+        vectors = self._M(encoding, w[..., None] * encoding.c[:, :, None])  # [B, L, d]
+        items, column = item.unique(return_inverse=True)
+        products = vectors @ look_up(everything.q, items).T
+        pair = in_window * products.take(entry * len(items) + look_up(column, paths.query))
+        pair = pair + self.ease_weight * self.ease.terms(histories, paths.entry, paths.query, item)
+
+        named = (paths.link != NO_LINK).nonzero()[:, 0]
+        link, candidate = paths.link.take(named), item.take(paths.query.take(named))
+        strength = everything.strength.take(catalogue.links_to.find(candidate, link))
+        beta = in_window * w.mean(2).take(entry)  # a latent path has the affinity's attention
+        relation, read = torch.zeros_like(beta), in_window.take(named)
+        beta[named[read]], terms = encoding.relations.of_paths(entry[named[read]], link[read])
+        relation[named[read]] = terms * strength[read]
+
+        weight = torch.ones_like(beta)  # by which a pair's paths share its affinity
+        alpha = encoding.alpha[entry.take(named) // L, 0, catalogue.link_type.take(link)]
+        weight[named] = (beta.take(named) + 1e-6) * alpha * strength + 1e-20
+        pairs = int(histories.lengths.take(row).sum())
+        share = weight / sums(weight, paths.pair, pairs).take(paths.pair)
+        affinity, base = share * pair, look_up(everything.popularity, item)
+        return Decomposition(base, paths, beta, affinity + relation, affinity, share)
+
+    def type_attention(self, histories: Histories) -> Tensor:
+        return self.encode(histories).encoding.alpha[:, 0]
+
+    @property
+    def disliked_up_to(self) -> float:
+        return float(self.ease.disliked)
+
+    def prepare(self, train: Histories) -> None:
+        super().prepare(train)
+        self.encoder.prepare(train.rating)
+        if self.settings.ignore_disliked:
+            self.ease.disliked.fill_(disliked_up_to(train.rating.cpu(), self.catalogue.scale))
+        if self.settings.ease_rank:
+            self._fit_ease(train)
+
+    def optimizer(self) -> torch.optim.Optimizer:
+        decayed: list[Tensor] = []
+        free: list[Tensor] = []
+        for name, parameter in self.named_parameters():
+            (free if "bias" in name or parameter.dim() < 2 else decayed).append(parameter)
+        groups: list[dict[str, Any]] = [{"params": decayed}, {"params": free, "weight_decay": 0}]
+        return torch.optim.AdamW(
+            groups,
+            self.settings.lr,
+            betas=(0.9, 0.98),
+            weight_decay=self.settings.weight_decay,
+            fused=True,
+        )
+
+    def losses(self, train: Histories) -> Iterator[tuple[Loss, float]]:
+        settings, ordered = self.settings, self.catalogue.ordered
+        # Items without training interactions are never drawn, so they are not learned as unwanted.
+        weight = self.counts.sqrt()
+        chances = (weight * (settings.negatives / weight.sum())).clamp(max=1)
+        batches = list(epoch(train, settings.window, settings.part_size, ordered=ordered))
+        targets = sum(count for _, count in batches)
+        for n, (make_batch, count) in enumerate(batches):
+            gamma = settings.gamma * _RELATION_STEPS * (n // settings.parts % _RELATION_STEPS == 0)
+            # Nothing is overfitted at first, and dropout would only slow the start.
+            ramp = min(1.0, 0.15 + self.epochs_done / _WARM_UP_EPOCHS)
+            yield partial(self._loss, make_batch, chances, gamma, ramp), count / targets
+
+    def train(self, mode: bool = True) -> Self:
+        self._all_items = None
+        return super().train(mode)
+
+    def complete(self) -> None:
+        self._place_cold(self.counts == 0)
+
+    def calibrate(self, validation: Holdout) -> None:
+        def quality(gain: float) -> float:
+            self.cold_gain.fill_(gain)
+            self._all_items = None
+            return full_ndcg(target_ranks(self, validation))
+
+        if (self.counts.cpu()[validation.target] == 0).sum() >= _COLD_TARGETS:
+            self.cold_gain.fill_(max(_COLD_GAINS, key=quality))
+            self._all_items = None
+        if self.settings.ease_rank:
+            weight = self.ease.blend_into(self, validation, recency=self.catalogue.ordered)
+            self.ease_weight.fill_(weight)
+
+    @torch.no_grad()
+    def extend(self, rows: Histories) -> None:
+        was_cold = self.counts == 0
+        super().extend(rows)
+        self.item_bias[was_cold & (self.counts > 0)] = 0  # their counts take over from the guess
+        if self.ease_weight:
+            self._fit_ease(rows)
+
+    @torch.no_grad()
+    def grown(self, catalogue: Catalogue, growth: Growth) -> Self:
+        model = super().grown(catalogue, growth)
+        model._place_cold(growth.item.to(self.device) < 0)
+        return model
+
+    def _loss(
+        self,
+        make_batch: Callable[[], Batch],
+        chances: Tensor,
+        gamma: float,
+        ramp: float,
+        generator: torch.Generator,
+    ) -> Tensor:
+        """A sampled softmax in the place of the paper's Eq. 8, and the relation task: Eq. 14."""
+        batch, noise = make_batch(), Noise(generator, ramp)
+        items, log_chance, column = sample_candidates(batch, chances, generator)
+        candidates = self._candidates(items, noise)
+        candidates = replace(candidates, popularity=candidates.popularity - log_chance)
+        windows = batch.windows.blanked(_BLANKED, generator)
+        encoding = self._encode(windows, look_up(candidates.q, column.take(windows.item)), noise)
+        scores = self._sum_terms(encoding, candidates)
+        loss = softmax_loss(scores, batch, column) / self.settings.part_size
+        if gamma:
+            q, z = partial(self.q, noise=noise), self.q.of_values
+            loss = loss + gamma * self.relation_task(q, self.x, z, _RELATION_BATCH, generator)
+        return loss
+
+    def _candidates(self, items: Tensor, noise: Noise | None) -> Candidates:
+        """The candidate's side of every term."""
+        catalogue, counts = self.catalogue, self.counts.index_select(0, items)
+        ptr, entry = catalogue.links_to.entries(items)
+        link = catalogue.links_to.column.index_select(0, entry)
+        # Rare values say more than common ones, and each value can depart from that.
+        learned = LR_MULTIPLIER * self.strength_bias.index_select(
+            0, self.q.vector.index_select(0, entry)
+        )
+        given = catalogue.rarity.index_select(0, link) * catalogue.share.index_select(0, entry)
+        if noise is None:  # a candidate in training is never cold
+            given = given * torch.where(counts > 0, 1, self.cold_gain).repeat_interleave(ptr.diff())
+        strength = learned.sigmoid() * (2 * RELATION_SCALE * given)
+        popularity = self.item_bias.index_select(0, items)
+        popularity = popularity + (0.5 + LR_MULTIPLIER * self.count_bias) * counts.log1p()
+        q = self.q.with_entries(items, ptr, entry, noise)
+        return Candidates(catalogue, q, popularity, ptr, link, strength)
+
+    def _encode(self, windows: Windows, q: Tensor, noise: Noise | None) -> Encoding:
+        """q [B, L, d] holds the entries' item vectors."""
+        counted = (~(windows.rating <= self.ease.disliked)).float()
+        c = q * (((q * q).mean(2, keepdim=True) + _TINY).rsqrt() * counted[:, :, None])
+        if noise:
+            c = dropout(c, noise.ramp * self.settings.dropout, noise.generator)
+        context = self.encoder(windows, c, counted)
+        rated = c * look_up(1 + LR_MULTIPLIER * self.rating_vector, context.level)
+        r = look_up(1 + LR_MULTIPLIER * self.rating_bias, context.level)
+        alpha, w = self.alpha(context.p, self.x), context.w[:, self.settings.heads :].mT
+        terms = RelationTerms(self.catalogue, windows, w, r, alpha[..., 1:].mT, self.settings.rho)
+        return Encoding(windows, rated, context, alpha, terms)
+
+    def _sum_terms(self, encoding: Encoding, candidates: Candidates) -> Tensor:
+        """Scores [C, B · P], without the matrix B."""
+        H = self.settings.heads
+        pooled = encoding.context.w[:, :H].transpose(1, 2).flatten(1, 2).bmm(encoding.c)
+        user = self._M(encoding, pooled.unflatten(1, (-1, H))).flatten(0, 1)  # [B · P, d]
+        scores = candidates.popularity[:, None].addmm(candidates.q, user.T)
+        return encoding.relations.add_to(scores, candidates)
+
+    def _M(self, encoding: Encoding, vectors: Tensor) -> Tensor:
+        """[B, P, H, d] to [B, P, d]. Linear in `vectors`, with gates that the context sets."""
+        heads, d = self.settings.heads, self.settings.dim
+        mix, gate = self.gate(encoding.context.p).split([heads, 2 * d], 2)
+        mixed: Tensor = self.W_out(self.W_in(vectors.flatten(2)) * F.silu(gate))
+        return mixed.add((mix.sigmoid()[..., None] * vectors).sum(2), alpha=2)
+
+    def _everything(self) -> Candidates:
+        items = torch.arange(self.catalogue.items, device=self.device)
+        if torch.is_grad_enabled():
+            return self._candidates(items, None)
+        self._all_items = self._all_items or self._candidates(items, None)
+        return self._all_items
+
+    def _fit_ease(self, rows: Histories) -> None:
+        # Where there is an order, items that are close in it say most about each other.
+        together = Cooccurrence(rows, self.catalogue.items, nearby=self.catalogue.ordered)
+        self.ease.fit(together, self.settings.ease_rank)
+
+    def _place_cold(self, cold: Tensor) -> None:
+        """Give items without interactions the vector and popularity that their values suggest."""
+        if cold.any():
+            everything = self._everything()
+            known = torch.cat([everything.q, everything.popularity[:, None]], 1)
+            expected = predict_cold(self.q.features(), known, self.counts > 0)
+            self.q.own[cold] += (expected - known)[cold, :-1]
+            # Among themselves they rank by expected popularity, but no one has chosen them yet.
+            self.item_bias[cold] = expected[cold, -1] - expected[self.counts == 0, -1].max()
+        self._all_items = None

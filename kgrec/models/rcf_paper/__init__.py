@@ -1,0 +1,1 @@
+"""RCF as published, and the baselines that are parts of it."""
