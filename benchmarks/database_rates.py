@@ -23,10 +23,10 @@ import pandas as pd
 
 from benchmarks.sources import real
 from kgrec.api.datasets import ingest
-from kgrec.graph import budget
-from kgrec.graph.database import connect
+from kgrec.graph.connection.database import connect
 from kgrec.graph.datasets import DEFAULT_MAX_EDGES, find_dataset
-from kgrec.graph.export import read_interactions
+from kgrec.graph.read.export import read_interactions
+from kgrec.graph.write import budget
 from kgrec.server import managed
 from kgrec.tables import Tables
 

@@ -4,10 +4,10 @@ import re
 import time
 
 from kgrec.errors import KgrecError
-from kgrec.graph.database import Database
+from kgrec.graph.connection.database import Database
+from kgrec.graph.connection.statements import statement, statement_names
 from kgrec.graph.datasets import existing_dataset
-from kgrec.graph.export import read_tables
-from kgrec.graph.statements import statement, statement_names
+from kgrec.graph.read.export import read_tables
 from kgrec.home import home_dir
 from kgrec.tables import COLUMNS
 

@@ -34,8 +34,10 @@ import kgrec.api.training  # noqa: F401  imported once, for every fork
 from benchmarks import fault_checks as checks
 from benchmarks.fault_checks import DATASET
 from kgrec.cli.main import main as kgrec_main
-from kgrec.graph import budget, edge_batches, leftovers, runs
-from kgrec.graph.database import Database, connect
+from kgrec.graph.connection import leftovers
+from kgrec.graph.connection.database import Database, connect
+from kgrec.graph.publish import runs
+from kgrec.graph.write import budget, edge_batches
 from kgrec.home import home_dir
 from kgrec.server import managed
 

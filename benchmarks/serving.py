@@ -28,12 +28,13 @@ import aiohttp
 import pandas as pd
 
 import kgrec
-from kgrec.api.runs import explainer_for, histories_of, publish_run, run_for
-from kgrec.explain.request import LONGEST_HISTORY
-from kgrec.graph.database import connect
+from kgrec.graph.connection.database import connect
 from kgrec.graph.datasets import find_dataset
-from kgrec.graph.export import list_users
-from kgrec.graph.lookup import find_histories
+from kgrec.graph.read.export import list_users
+from kgrec.graph.read.lookup import find_histories
+from kgrec.publishing.publish import publish_run
+from kgrec.request import LONGEST_HISTORY
+from kgrec.serving.loading import histories_of, ranker_for, run_for
 
 RATE = 200  # requests a second
 _SAMPLE = 500
@@ -127,11 +128,11 @@ def publishing(dataset: str | None = None, run: str | None = None) -> Figures:
     """Explaining everyone's top 10 alone; then publishing, which does that too and writes it."""
     with connect() as db:
         current = find_dataset(db, dataset)
-        explainer, users = explainer_for(db, current, run), list_users(db, current)
+        ranker, users = ranker_for(db, current, run), list_users(db, current)
         explaining = 0.0
-        for batch, histories in histories_of(db, current, explainer, users):
+        for batch, histories in histories_of(db, current, ranker, users):
             started = time.perf_counter()
-            list(explainer.recommend(batch, histories, 10))
+            list(ranker.recommend(batch, histories, 10))
             explaining += time.perf_counter() - started
         loaded = run_for(db, current, run)
         started = time.perf_counter()

@@ -9,9 +9,9 @@ import random
 import statistics
 import time
 
-from kgrec.graph.database import Database, connect
+from kgrec.graph.connection.database import Database, connect
 from kgrec.graph.datasets import find_dataset
-from kgrec.graph.recommendations import require_published
+from kgrec.graph.publish.recommendations import require_published
 
 _PAIRS = """
 MATCH (d:KgDataset {name: $dataset})

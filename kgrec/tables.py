@@ -105,6 +105,11 @@ class Tables:
         )
 
 
+def history_order(interactions: pd.DataFrame) -> np.ndarray:
+    """The rows' places, oldest first. Those without a time lead, and ties keep their order."""
+    return np.argsort(interactions["time"].to_numpy(float, na_value=-np.inf), kind="stable")
+
+
 def merge_repeats(interactions: pd.DataFrame) -> pd.DataFrame:
     """One row for each user and item, standing where its latest repeat stood.
 
@@ -119,10 +124,10 @@ def merge_repeats(interactions: pd.DataFrame) -> pd.DataFrame:
     if not repeated.any():
         return interactions
     rows = np.flatnonzero(repeated)
+    rows = rows[history_order(interactions.iloc[rows])]
     merged = (
         interactions.iloc[rows]
         .assign(pair=pair[rows], row=rows)
-        .sort_values("time", kind="stable", na_position="first")
         .groupby("pair")
         .agg({"row": "last", "rating": "last", "time": "last", "count": "sum", "test": "any"})
         .sort_values("row")
@@ -143,3 +148,8 @@ def _with_columns(frame: pd.DataFrame, columns: dict[str, tuple[str, Any]]) -> p
 
 def _named(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.assign(name=frame["name"].fillna(frame["id"]))
+
+
+def with_one_name_each(values: pd.DataFrame) -> pd.DataFrame:
+    """A value is one node, so the first of its names stands."""
+    return values.assign(name=values.groupby(["type", "id"])["name"].transform("first"))

@@ -10,12 +10,12 @@ import pandas as pd
 import typer
 
 from kgrec.errors import KgrecError
+from kgrec.ids import LONGEST_ID
 from kgrec.tables import Tables
 
 from .reading.delimited import Layout, read_delimited
 from .reading.files import File, Folder
 from .reading.json_lines import Record, read_json
-from .reading.limits import MAX_ID
 from .reading.numerals import parse_numbers
 from .reading.options import AnyPath, SkipBadRows
 from .reading.rows import Rows, among, finished
@@ -126,7 +126,7 @@ def _pick(record: Record, fields: Mapping[str, tuple[str, ...]]) -> Record:
 
 
 def _items(products: Rows, notes: list[str]) -> pd.DataFrame:
-    names = _plain_text(products["title"]).str.slice(0, MAX_ID)
+    names = _plain_text(products["title"]).str.slice(0, LONGEST_ID)
     texts = _plain_text(products["description"])
     if untitled := int((names == "").sum()):
         notes.append(

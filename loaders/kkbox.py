@@ -5,11 +5,11 @@ from typing import Annotated
 import pandas as pd
 import typer
 
+from kgrec.ids import LONGEST_ID
 from kgrec.tables import Tables
 
 from .reading.delimited import Layout, read_delimited
 from .reading.files import File, Folder
-from .reading.limits import MAX_ID
 from .reading.options import AnyPath, SkipBadRows
 from .reading.rows import Rows, among, finished
 from .reading.values import split_at, value_table
@@ -75,7 +75,9 @@ def load(
     if names_file := folder.find("song_extra_info.csv"):
         files.append(names := read_heard(names_file, ["name"]))
         names.skip(names["name"] == "", "no name")
-        tables.items = pd.DataFrame({"id": names["song_id"], "name": names["name"].str[:MAX_ID]})
+        tables.items = pd.DataFrame(
+            {"id": names["song_id"], "name": names["name"].str[:LONGEST_ID]}
+        )
     else:
         tables.notes.append("There is no song_extra_info.csv, so songs are known by their ids.")
     return finished(tables, [listens], files)

@@ -19,7 +19,7 @@ from .reading.files import Folder
 from .reading.numerals import plain_numbers, store_parsed
 from .reading.options import AnyPath, PathOrFrame, SkipBadRows
 from .reading.rows import finished
-from .reading.sources import Reading
+from .reading.sources import ReadOptions
 from .reading.values import split_at, value_table
 
 ML_100K_URL = "https://files.grouplens.org/datasets/movielens/ml-100k.zip"
@@ -76,7 +76,7 @@ def load(
     films = films.set_index(movies["id"])
     sources: list[Credits] = []
     if credits is not None:
-        reading = Reading(skip_bad_rows, encoding)
+        reading = ReadOptions(skip_bad_rows, encoding)
         sources.append(read_credits(credits, films, reading, credits_by_id))
     if imdb is not None:
         sources.append(read_imdb(open_dumps(imdb), films, folder.find("links.csv"), skip_bad_rows))

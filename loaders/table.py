@@ -18,7 +18,7 @@ from .reading.columns import Role, find_columns, key, listing, take_roles
 from .reading.numerals import parse_counts, parse_numbers
 from .reading.options import Encoding, PathOrFrame, SkipBadRows
 from .reading.rows import Rows, finished
-from .reading.sources import Reading, read_table, source_name
+from .reading.sources import ReadOptions, read_table, source_name
 from .reading.times import TimeFormat, parse_times
 
 _PEOPLE = "customer member client viewer listener reader reviewer visitor player account person"
@@ -101,7 +101,7 @@ def load(
     _check_choice("--domain", domain, list(DOMAINS))
     _check_choice("--decimal", decimal, [",", "."])
     _check_choice("--time-format", time_format, [form.value for form in TimeFormat])
-    reading = Reading(skip_bad_rows, encoding, separator)
+    reading = ReadOptions(skip_bad_rows, encoding, separator)
     if no_header:
         user_col, item_col = user_col or "1", item_col or "2"
     roles = [

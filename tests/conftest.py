@@ -80,8 +80,8 @@ def empty_database(server, isolated_home):
 
 @pytest.fixture
 def database(empty_database):
-    """An open `kgrec.graph.database.Database` with no nodes, in a home with no saved runs."""
-    from kgrec.graph.database import connect
+    """An open `Database` with no nodes, in a home with no saved runs."""
+    from kgrec.graph.connection.database import connect
 
     empty_database()
     with connect() as opened:

@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 
 from kgrec.domains import LATENT
-from kgrec.explain.explanation import Explanation, Reason, Recommendations
 from kgrec.graph.datasets import find_dataset
-from kgrec.graph.export import list_users, read_items, read_tables
-from kgrec.graph.runs import RunRecord, publish
+from kgrec.graph.publish.runs import RunNode
+from kgrec.graph.read.export import read_items, read_tables
+from kgrec.publishing.publish import publish
+from kgrec.results.explanation import Explanation, Recommendations
+from kgrec.results.reasons import Reason
 from kgrec.tables import COLUMNS, Tables
 
 NAN = float("nan")
@@ -151,6 +153,5 @@ def unseen_items(db, dataset, users):
 
 def publish_unseen(db, run="first", dataset=None):
     dataset = find_dataset(db, dataset)
-    users = list_users(db, dataset)
-    record = RunRecord(run, "unseen", {"seed": 1}, {"test": {"ndcg@10": 0.5}})
-    return publish(db, dataset, record, unseen_items(db, dataset, users))
+    record = RunNode(run, "unseen", {"seed": 1}, {"test": {"ndcg@10": 0.5}})
+    return publish(db, dataset, record, lambda db, users: unseen_items(db, dataset, users))

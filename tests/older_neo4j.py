@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from kgrec.graph.database import connect
+from kgrec.graph.connection.database import connect
 from kgrec.server import instance, jars, settings
 
 LOCK = Path(__file__).with_name("neo4j-5.26.lock")

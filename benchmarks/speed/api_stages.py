@@ -23,7 +23,7 @@ from benchmarks.speed.workspace import Workspace
 
 if TYPE_CHECKING:
     from kgrec.data.histories import Histories
-    from kgrec.explain.explainer import Explainer
+    from kgrec.serving.ranker import Ranker
 
 _SERVING_SECONDS = 6  # for each of the main figures
 _SHORT_HISTORY = 20
@@ -56,7 +56,8 @@ def snapshot(job: Job) -> Figures:
     """The export, made from the files so that the models' stages need no database."""
     from kgrec.data.export import to_heterodata
     from kgrec.data.histories import Histories
-    from kgrec.graph.content import fingerprint, storable
+    from kgrec.graph.write.fingerprint import fingerprint
+    from kgrec.ingestion.storable import storable
 
     tables, place = storable(source_of(job.size).tables()), Workspace.current(job.size)
     data = to_heterodata(tables)
@@ -103,16 +104,16 @@ def train(job: Job) -> Figures:
 
 
 def rank(job: Job) -> Figures:
-    explainer, histories, _ = _at_work(job)
-    return {"seconds": _timed(lambda: [top.cpu() for _, top, _ in explainer.top(histories, 10)])[1]}
+    ranker, histories, _ = _at_work(job)
+    return {"seconds": _timed(lambda: [top.cpu() for _, top, _ in ranker.top(histories, 10)])[1]}
 
 
 def explain(job: Job) -> Figures:
     import torch
 
-    explainer, histories, users = _at_work(job)
+    ranker, histories, users = _at_work(job)
     rows = torch.randperm(len(users), generator=torch.Generator().manual_seed(0))[:EXPLAINED_USERS]
-    lists = explainer.recommend([users[row] for row in rows], histories.select(rows), 10)
+    lists = ranker.recommend([users[row] for row in rows], histories.select(rows), 10)
     return {"seconds": _timed(list, lists)[1] * EXPLAINED_USERS / len(rows)}
 
 
@@ -140,16 +141,16 @@ def race(job: Job, seed: int) -> Figures:
 race_quick = race
 
 
-def _at_work(job: Job) -> "tuple[Explainer, Histories, list[str]]":
+def _at_work(job: Job) -> "tuple[Ranker, Histories, list[str]]":
     from kgrec.data.histories import Histories
-    from kgrec.explain.explainer import Explainer
+    from kgrec.serving.ranker import Ranker
     from kgrec.training.devices import pick_device
     from kgrec.training.run import load_run
 
     place = Workspace.current(job.size)
     data = kgrec.load_snapshot(place.snapshot)
     run = load_run(place.run(job.model), pick_device(job.device))
-    return Explainer(run), Histories.of(data), data["user"].ids
+    return Ranker(run), Histories.of(data), data["user"].ids
 
 
 def _timed(step: Callable[..., Any], *arguments: Any, **keywords: Any) -> tuple[Any, float]:

@@ -4,10 +4,9 @@ MATCH (user:KgUser {load: $load, id: id})
 USING INDEX SEEK user:KgUser(load, id)
 CALL (user) {
   MATCH (user)-[edge:INTERACTED]->(item:KgItem)
-  WITH item.id AS item, edge.rating AS rating, edge.time AS time, edge.seq AS seq
-  WHERE size(item) > 0  // IS NOT NULL would invite an index scan
-  WITH item, rating, time ORDER BY coalesce(time, -Infinity), seq
-  RETURN collect(item) AS items, collect(coalesce(rating, NaN)) AS ratings,
-         collect(coalesce(time, NaN)) AS times
+  WHERE size(item.id) > 0  // IS NOT NULL would invite an index scan
+  WITH item, edge ORDER BY <<history_order>>
+  RETURN collect(item.id) AS items, collect(coalesce(edge.rating, NaN)) AS ratings,
+         collect(coalesce(edge.time, NaN)) AS times
 }
 RETURN id AS user, items, ratings, times

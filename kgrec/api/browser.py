@@ -13,10 +13,11 @@ from kgrec.api.queries import (
     shipped_queries,
 )
 from kgrec.errors import KgrecError
-from kgrec.graph.database import Server, connect
+from kgrec.graph.connection.database import connect
+from kgrec.graph.connection.failures import Server
+from kgrec.graph.connection.statements import statement
 from kgrec.graph.datasets import find_dataset
-from kgrec.graph.recommendations import require_published
-from kgrec.graph.statements import statement
+from kgrec.graph.publish.recommendations import require_published
 from kgrec.server.managed import ensure_running
 
 

@@ -1,16 +1,16 @@
 """Loading datasets, listing them and their runs, and removing what should go."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from typing import Any
 
-from kgrec.api.ingest import Confirm, recommend_anew
-from kgrec.api.ingest import Ingested as Ingested
-from kgrec.api.ingest import ingest as ingest
 from kgrec.errors import KgrecError
-from kgrec.graph import removal
-from kgrec.graph.database import Database, connect
+from kgrec.graph.connection.database import Database, connect
+from kgrec.graph.connection.leftovers import marked_datasets
+from kgrec.graph.connection.lock import Lock
+from kgrec.graph.connection.locking import locked
 from kgrec.graph.datasets import (
+    DEFAULT_MAX_EDGES,
     FORMAT,
     Dataset,
     existing_dataset,
@@ -18,13 +18,32 @@ from kgrec.graph.datasets import (
     list_datasets,
     reading,
 )
-from kgrec.graph.forgotten import was_forgotten
-from kgrec.graph.leftovers import marked_datasets
-from kgrec.graph.locking import Lock, locked
-from kgrec.graph.lookup import Titles, unknown_user, user_id
-from kgrec.graph.runs import RunRecord, published_run, stored_runs
-from kgrec.graph.upkeep import changing
+from kgrec.graph.publish.runs import RunNode, published_run, stored_runs
+from kgrec.graph.read.lookup import Titles, unknown_user, user_id
+from kgrec.graph.write import removal
+from kgrec.graph.write.fingerprint import batch_digest
+from kgrec.graph.write.forgotten import was_forgotten
+from kgrec.graph.write.store import holds
+from kgrec.graph.write.summary import Summary, summarize_graph, summarize_tables
+from kgrec.ingestion import checks
+from kgrec.ingestion.update import Confirm, Outcome, create, make_room, refuse_twin, update
+from kgrec.names import check_name, safe_name
+from kgrec.publishing.upkeep import changing, renewal
+from kgrec.ratings import parse_scale
+from kgrec.tables import FileAccount, Tables
 from kgrec.training.store import RunInfo, delete_runs, delete_unfinished, list_runs, runs_with_users
+
+
+@dataclass(frozen=True)
+class Ingested(Summary):
+    """The whole dataset as it now is, and what became of the rows that were read."""
+
+    dataset: str
+    outcome: Outcome
+    accounts: list[FileAccount]
+    notes: list[str]
+    # Of a new load: `write` and `materialize`. The command adds `parse`.
+    seconds: dict[str, float] = field(default_factory=dict, compare=False)
 
 
 @dataclass(frozen=True)
@@ -41,7 +60,7 @@ class DatasetInfo:
 
 
 @dataclass(frozen=True)
-class RunStatus:
+class RunListing:
     name: str
     model: str
     metrics: dict[str, Any]
@@ -64,13 +83,87 @@ class Forgotten:
     notes: list[str] = field(default_factory=list)
 
 
+def ingest(
+    tables: Tables,
+    *,
+    dataset: str | None = None,
+    max_edges: int | None = None,
+    append: bool = False,
+    replace: bool = False,
+    min_user: int = 0,
+    min_item: int = 0,
+    labels: bool | None = None,
+    rating_scale: str | Sequence[float] | None = None,
+    dry_run: bool = False,
+    confirm: Confirm | None = None,
+) -> Ingested:
+    """Store tables as a dataset, whole or not at all. The same data twice changes nothing.
+
+    `max_edges`, `labels` and `rating_scale`, such as "1-5", default to what the dataset has.
+    `confirm` is asked before `replace` destroys anything.
+    """
+    if append and (replace or min_user or min_item):
+        raise KgrecError(
+            "--append goes with none of --replace, --min-user and --min-item. "
+            "To filter, ingest all the rows again with --replace."
+        )
+    if max_edges is not None and not 0 <= max_edges < 2**63:
+        raise KgrecError(f"--max-edges is {max_edges}. Give a number of edges, or 0 for none.")
+    name = safe_name(tables.name) if dataset is None else check_name(dataset)
+    stated = None if rating_scale is None else parse_scale(rating_scale)
+    given = {"max_edges": max_edges, "rating_scale": stated}
+    settings: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
+
+    tables = checks.prepared(tables, append)
+    batches = (batch_digest(tables),)
+    if min_user or min_item:
+        tables = checks.dense(tables, min_user, min_item)
+    if not append:
+        checks.note_scale(tables, stated or ())
+
+    def result(summary: Summary, outcome: Outcome, **seconds: float) -> Ingested:
+        told = (name, outcome, tables.accounts, tables.notes, seconds)
+        return Ingested(*astuple(summary) + told)
+
+    if dry_run:
+        return result(
+            summarize_tables(tables, settings.get("max_edges", DEFAULT_MAX_EDGES)), "dry run"
+        )
+
+    make_room(tables, max_edges, append)
+    with connect() as db:
+        renew = None
+        if append:
+            target = find_dataset(db, dataset or (name if existing_dataset(db, name) else None))
+            name, renew = target.name, renewal(target)
+        refuse_twin(db, name)
+        with locked(db, name) as lock:
+            current = find_dataset(db, name) if append else existing_dataset(db, name)
+            # The fingerprint does not cover what `observe` recorded, which only `replace` discards.
+            if current and (
+                append or (holds(current, tables) and not (replace and current.observed))
+            ):
+                outcome = update(lock, current, tables, append, labels, settings, renew)
+                return result(summarize_graph(db, find_dataset(db, name)), outcome)
+            if current and not replace:
+                raise KgrecError(
+                    f"The dataset {name} exists and holds different data. Pass --replace to "
+                    "replace it, --append to add to it, or --dataset with another name."
+                )
+            seconds = create(
+                lock, current, tables, labels, settings | {"batches": batches}, confirm
+            )
+            summary = summarize_tables(tables, find_dataset(db, name).max_edges)
+    return result(summary, "replaced" if current else "created", **seconds)
+
+
 def datasets() -> list[DatasetInfo]:
     """Every dataset in the database, by name."""
     with connect() as db:
         return [_describe(db, dataset) for dataset in list_datasets(db)]
 
 
-def runs(dataset: str | None = None) -> list[RunStatus]:
+def runs(dataset: str | None = None) -> list[RunListing]:
     """A dataset's runs: those saved on this machine, then those that only the graph holds."""
     with connect() as db:
         name = _name_of(db, dataset)
@@ -105,31 +198,32 @@ def forget(
     users, items = _each_once(users), _each_once(items)
     if not users and not items:
         raise KgrecError("Say what to forget, with --user or --item.")
-    with connect() as db, locked(db, find_dataset(db, dataset).name) as lock:
-        current = find_dataset(db, lock.dataset)
+    with connect() as db:
+        current = find_dataset(db, dataset)
         users = _each_once([user_id(db, current, user) for user in users])
-        items = _each_once([*map(Titles(db, current).find_to_retire, items)]) if items else []
-        user_nodes = _nodes(db, current, "user", users)
-        item_nodes = _nodes(db, current, "item", items)
-        for user in users:
-            if not (
-                user in user_nodes or was_forgotten(current, user) or _is_in_runs(current, user)
-            ):
+        for user in set(users) - _nodes(db, current, "user", users).keys():
+            if not was_forgotten(current, user) and not _is_in_runs(current, user):
                 raise unknown_user(db, current, user)
-        if confirm and (nodes := [*user_nodes.values(), *item_nodes.values()]):
-            lines = [
-                f"the user {user}, with their history and recommendations" for user in user_nodes
-            ]
-            lines += [
-                f"the item {item}, from every history and recommendation" for item in item_nodes
-            ]
-            confirm("Forgetting", lines + removal.describe_outside_edges(db, current, nodes))
-        forgotten = Forgotten(current.name, users, items)
-        with changing(lock, recommend_anew, forgotten.notes) as transaction:
-            for user in user_nodes:
-                current = removal.erase_user(transaction, current, user)
-            if item_nodes:
-                removal.retire_items(transaction, current, list(item_nodes))
+        renew = renewal(current) if items else None
+        with locked(db, current.name) as lock:
+            current = find_dataset(db, current.name)
+            if items:
+                items = _each_once([*map(Titles(db, current).find_to_retire, items)])
+            erased, retired = _nodes(db, current, "user", users), _nodes(db, current, "item", items)
+            if confirm and (nodes := [*erased.values(), *retired.values()]):
+                lines = [
+                    f"the user {id_}, with their history and recommendations" for id_ in erased
+                ]
+                lines += [
+                    f"the item {id_}, from every history and recommendation" for id_ in retired
+                ]
+                confirm("Forgetting", lines + removal.describe_outside_edges(db, current, nodes))
+            forgotten = Forgotten(current.name, users, items)
+            with changing(lock, renew, forgotten.notes) as transaction:
+                for user in erased:
+                    current = removal.erase_user(transaction, current, user)
+                if retired:
+                    removal.retire_items(transaction, current, list(retired))
     if users:
         _erase_from_runs(current, users)
     return forgotten
@@ -183,15 +277,15 @@ def _name_of(db: Database, dataset: str | None) -> str:
     return find_dataset(db, dataset).name
 
 
-def _runs(db: Database, name: str, dataset: Dataset | None) -> list[RunStatus]:
+def _runs(db: Database, name: str, dataset: Dataset | None) -> list[RunListing]:
     saved = {run.name: run for run in list_runs(name)}
     stored = stored_runs(db, dataset) if dataset else {}
     published = stored.get(dataset.published or "") if dataset else None
     in_graph = {run.name: run for run in stored.values()}
-    known: list[RunInfo | RunRecord] = [*saved.values()]
+    known: list[RunInfo | RunNode] = [*saved.values()]
     known += [run for run in stored.values() if run.name not in saved]
     return [
-        RunStatus(
+        RunListing(
             run.name,
             run.model,
             run.metrics,
@@ -204,7 +298,7 @@ def _runs(db: Database, name: str, dataset: Dataset | None) -> list[RunStatus]:
 
 
 def _drop_dataset(
-    lock: Lock, dataset: Dataset | None, known: list[RunStatus], confirm: Confirm | None
+    lock: Lock, dataset: Dataset | None, known: list[RunListing], confirm: Confirm | None
 ) -> None:
     if confirm:
         lines = [f"the saved run {run.name}" for run in known if run.saved]
@@ -216,7 +310,7 @@ def _drop_dataset(
 
 
 def _drop_run(
-    lock: Lock, dataset: Dataset | None, known: list[RunStatus], name: str, confirm: Confirm | None
+    lock: Lock, dataset: Dataset | None, known: list[RunListing], name: str, confirm: Confirm | None
 ) -> None:
     run = next((run for run in known if run.name == name), None)
     if run is None:

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from kgrec.api.training import Snapshot, training_data
 from kgrec.errors import KgrecError
 from kgrec.evaluation.comparison import Standing, rating_standings, standings
 from kgrec.evaluation.protocol import Protocol
 from kgrec.evaluation.splits import RatingHoldout, make_split
 from kgrec.evaluation.validation import outcomes
+from kgrec.exporting import Snapshot, training_data
 from kgrec.models.registry import parse_variant, protocol_for, settings_for
 from kgrec.terminal import notify
 from kgrec.training.devices import pick_device

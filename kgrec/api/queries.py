@@ -4,12 +4,12 @@ import re
 from typing import Any
 
 from kgrec.errors import KgrecError
-from kgrec.graph.database import Database, connect
+from kgrec.graph.connection.database import Database, connect
+from kgrec.graph.connection.statements import statement, statement_names
 from kgrec.graph.datasets import Dataset, find_dataset, list_datasets, reading
-from kgrec.graph.lookup import find_item, require_user, user_id
-from kgrec.graph.plain import plain
-from kgrec.graph.recommendations import require_published
-from kgrec.graph.statements import statement, statement_names
+from kgrec.graph.publish.recommendations import require_published
+from kgrec.graph.read.lookup import find_item, require_user, user_id
+from kgrec.graph.read.plain import plain
 
 MOST_ROWS = 1_000_000
 _FOLDER = "browser"

@@ -8,19 +8,19 @@ from random import Random
 import torch
 from torch_geometric.data import HeteroData
 
-from kgrec.api.runs import explainer_for, histories_of
 from kgrec.api.serving import faithfulness
-from kgrec.api.training import training_data
 from kgrec.errors import KgrecError
 from kgrec.evaluation.ranking import blocks
 from kgrec.evaluation.splits import make_split
-from kgrec.explain.explainer import Explainer
-from kgrec.explain.pages import render
+from kgrec.exporting import training_data
 from kgrec.files import replacing
-from kgrec.graph.database import Database, connect
+from kgrec.graph.connection.database import Database, connect
 from kgrec.graph.datasets import Dataset, find_dataset, reading
-from kgrec.graph.export import list_users
-from kgrec.graph.lookup import require_user, user_id
+from kgrec.graph.read.export import list_users
+from kgrec.graph.read.lookup import require_user, user_id
+from kgrec.results.pages import render
+from kgrec.serving.loading import histories_of, ranker_for
+from kgrec.serving.ranker import Ranker
 from kgrec.training import store
 from kgrec.training.devices import pick_device
 from kgrec.training.run import baseline_metrics, digest_of
@@ -49,21 +49,21 @@ def report(
         for user in shown:
             require_user(db, current, user)
         shown = shown or Random(0).sample(everyone, min(sample, len(everyone)))
-        explainer = explainer_for(db, current, run)
-        info, faithful = explainer.run.info, None
+        ranker = ranker_for(db, current, run)
+        info, faithful = ranker.run.info, None
         with suppress(KgrecError):  # every history is too short to remove items from
             faithful = faithfulness(users=_FAITHFULNESS_USERS, dataset=current.name, run=info.name)
         page = render(
             "report.html",
             info=info,
-            exact=explainer.model.exact,
+            exact=ranker.model.exact,
             metrics=_beside_baselines(info, training_data(current.name, None)),
-            attention=_mean_attention(db, current, explainer, everyone),
+            attention=_mean_attention(db, current, ranker, everyone),
             faithfulness=faithful,
             users=[
                 result
-                for batch, histories in histories_of(db, current, explainer, shown)
-                for result in explainer.recommend(batch, histories, _ITEMS_SHOWN)
+                for batch, histories in histories_of(db, current, ranker, shown)
+                for result in ranker.recommend(batch, histories, _ITEMS_SHOWN)
             ],
         )
         draft.write_text(page, encoding="utf-8")
@@ -94,10 +94,10 @@ def _beside_baselines(info: RunInfo, data: HeteroData) -> dict[str, dict[str, fl
 
 @torch.no_grad()
 def _mean_attention(
-    db: Database, dataset: Dataset, explainer: Explainer, users: Sequence[str]
+    db: Database, dataset: Dataset, ranker: Ranker, users: Sequence[str]
 ) -> dict[str, float]:
-    model, parts = explainer.model, []
-    for _, histories in histories_of(db, dataset, explainer, users):
+    model, parts = ranker.model, []
+    for _, histories in histories_of(db, dataset, ranker, users):
         for rows in blocks(len(histories), model.catalogue.items):
             alpha = model.type_attention(histories.select(rows).to(model.device))
             if alpha is None:

@@ -1,22 +1,16 @@
 """The verbs that serve. Each opens a connection, and loads a model if it must, for one call."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypedDict, Unpack
 
-from kgrec.api.recommender import Id, Ids, Ratings, Recommender
-from kgrec.api.served import Served
-from kgrec.explain.explanation import (
-    Contrast,
-    Explanation,
-    Observed,
-    Recommendations,
-    SimilarItems,
-)
-from kgrec.explain.request import Where, check_k
-from kgrec.graph.database import Database, connect
-from kgrec.graph.datasets import Dataset, reading
-from kgrec.graph.lookup import find_histories
+from kgrec.graph.connection.database import Database, connect
+from kgrec.graph.datasets import reading
+from kgrec.graph.read.lookup import find_histories
+from kgrec.request import Where, check_k
+from kgrec.results.explanation import Contrast, Explanation, Observed, Recommendations, SimilarItems
+from kgrec.serving.recommender import Id, Ids, Ratings, Recommender
+from kgrec.serving.state import State
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -131,17 +125,17 @@ def recommend_all(
     """Every user's top k, in the columns user, item, rank and score."""
     import pandas as pd
 
-    from kgrec.api.runs import histories_of
-    from kgrec.graph.export import list_users
+    from kgrec.graph.read.export import list_users
+    from kgrec.serving.loading import histories_of
 
     check_k(k)
     parts = []
-    with _whole(dataset) as (db, served):
-        filters, explainer = served.filters(allow, deny, where), served.explainer(run)
-        allowed, ids = explainer.allowed(filters), pd.Index(explainer.vocabulary.ids)
-        everyone = list_users(db, served.dataset)
-        for users, histories in histories_of(db, served.dataset, explainer, everyone):
-            for rows, top, scores in explainer.top(histories, k, allowed, seen=seen):
+    with _whole(dataset) as (db, state):
+        filters, ranker = state.filters(allow, deny, where), state.ranker(run)
+        allowed, ids = ranker.allowed(filters), pd.Index(ranker.index.ids)
+        everyone = list_users(db, state.dataset)
+        for users, histories in histories_of(db, state.dataset, ranker, everyone):
+            for rows, top, scores in ranker.top(histories, k, allowed, seen=seen):
                 row, place = (top >= 0).nonzero().T
                 columns = {
                     "user": pd.Index(users)[rows[row].numpy()],
@@ -159,30 +153,25 @@ def faithfulness(
     """What removing the top reasons does to the top k of a sample of users."""
     from random import Random
 
+    import torch
+
     from kgrec.explain.faithfulness import measure
-    from kgrec.graph.export import list_users
+    from kgrec.graph.read.export import list_users
 
     check_k(k)
-    with _whole(dataset) as (db, served):
-        explainer, everyone = served.explainer(run), sorted(list_users(db, served.dataset))
+    with _whole(dataset) as (db, state):
+        ranker, everyone = state.ranker(run), sorted(list_users(db, state.dataset))
         sample = Random(0).sample(everyone, min(users, len(everyone)))
-        found = find_histories(db, served.dataset, sample)
-    return measure(explainer, explainer.histories(list(found), list(found.values())), k)
+        found = find_histories(db, state.dataset, sample)
+    histories = ranker.histories(list(found), list(found.values()))
+    top = torch.cat([items for _, items, _ in ranker.top(histories, k)])
+    return measure(ranker.model, histories, top, ranker.eligible)
 
 
 @contextmanager
-def _whole(dataset: str | None) -> Iterator[tuple[Database, Served]]:
+def _whole(dataset: str | None) -> Iterator[tuple[Database, State]]:
     """For work on many users, which is worth a GPU and takes long enough to meet a replacement."""
     with connect() as db:
-        served = Served.read(db, dataset, device="auto")
-        with reading(db, served.dataset):
-            yield db, served
-
-
-def recommend_for_users(
-    db: Database, dataset: Dataset, users: Sequence[str]
-) -> Iterator[Recommendations]:
-    """Fresh results from the published run, for users whose history has changed."""
-    from kgrec.api.runs import explainer_for, recommend_users
-
-    return recommend_users(db, dataset, explainer_for(db, dataset), users)
+        state = State.read(db, dataset, device="auto")
+        with reading(db, state.dataset):
+            yield db, state

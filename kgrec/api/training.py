@@ -4,30 +4,28 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 
 from torch_geometric.data import HeteroData
 
 from kgrec import processes
-from kgrec.api.guard import decide
-from kgrec.api.runs import check_fits, publish_run, run_for
-from kgrec.data.export import to_heterodata
-from kgrec.data.snapshot import load_snapshot, save_snapshot
+from kgrec.data.snapshot import save_snapshot
 from kgrec.errors import KgrecError
 from kgrec.evaluation.protocol import Protocol
-from kgrec.graph import runs as graph_runs
-from kgrec.graph.database import Database, connect
+from kgrec.exporting import Snapshot, export_dataset, training_data
+from kgrec.graph.connection.database import Database, connect
 from kgrec.graph.datasets import Dataset, find_dataset, reading
-from kgrec.graph.export import list_users, read_tables
+from kgrec.graph.publish import runs as graph_runs
+from kgrec.graph.read.export import list_users
 from kgrec.models.registry import protocol_for, settings_for
 from kgrec.models.settings import Settings
+from kgrec.publishing.guard import decide
+from kgrec.publishing.publish import publish_run
+from kgrec.serving.loading import check_fits, run_for
 from kgrec.terminal import notify
 from kgrec.training import store
 from kgrec.training.devices import pick_device
 from kgrec.training.run import Run, digest_of, forget_in, load_run, train_run
 from kgrec.training.store import RunInfo
-
-Snapshot: TypeAlias = HeteroData | Path | str
 
 
 @dataclass(frozen=True)
@@ -42,20 +40,9 @@ class Trained:
 def export(dataset: str | None = None, *, out: Path | str | None = None) -> HeteroData:
     """A dataset as a PyG graph, saved as a snapshot too if `out` is given."""
     with connect() as db:
-        data = _export(db, find_dataset(db, dataset), derived=True)
+        data = export_dataset(db, find_dataset(db, dataset), derived=True)
     if out is not None:
         save_snapshot(data, out)
-    return data
-
-
-def training_data(dataset: str | None, snapshot: Snapshot | None) -> HeteroData:
-    """The snapshot or else the graph, without the derived edges, which no model reads."""
-    if snapshot is None:
-        with connect() as db:
-            return _export(db, find_dataset(db, dataset), derived=False)
-    data = snapshot if isinstance(snapshot, HeteroData) else load_snapshot(snapshot)
-    if dataset not in (None, data.dataset):
-        raise KgrecError(f"The snapshot holds {data.dataset}, not {dataset}. Leave out --dataset.")
     return data
 
 
@@ -132,14 +119,6 @@ def publish(run: Path | str, *, dataset: str | None = None) -> RunInfo:
         _erase_forgotten(db, current, loaded)
         publish_run(db, current, loaded)
     return loaded.info
-
-
-def _export(db: Database, dataset: Dataset, *, derived: bool) -> HeteroData:
-    data = to_heterodata(read_tables(db, dataset, derived=derived))
-    data.fingerprints = [dataset.fingerprint, dataset.origin]
-    if dataset.rating_scale:
-        data.rating_scale = list(dataset.rating_scale)
-    return data
 
 
 def _all_that_is_set(settings: Settings) -> tuple[object, ...]:

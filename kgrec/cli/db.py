@@ -1,6 +1,5 @@
 """`kgrec db`: the managed local Neo4j."""
 
-import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -60,7 +59,7 @@ def status(json: Json = False) -> None:
         print_text(f"  Bolt      {state.endpoint.bolt_uri}")
         _print_login(state)
         print_text(f"  Data      {state.folder}")
-    if os.environ.get("NEO4J_URI"):
+    if not managed.is_in_use():
         notify("NEO4J_URI is set, so the other commands use that server and not this one.")
 
 

@@ -14,7 +14,7 @@ def register(app: typer.Typer) -> None:
 
 def doctor(json: Json = False) -> None:
     """Check Java, the server, memory, disk and the GPU, and say how to mend what is wrong."""
-    from kgrec.api.doctor import doctor as examine
+    from kgrec.diagnostics import doctor as examine
 
     checks = examine()
     if json:

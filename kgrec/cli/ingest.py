@@ -16,12 +16,12 @@ from kgrec.cli.output import print_json, print_table, print_text
 from kgrec.errors import KgrecError
 
 if TYPE_CHECKING:
-    from kgrec.api.ingest import Ingested
+    from kgrec.api.datasets import Ingested
     from kgrec.tables import FileAccount, Tables
 
 _GROUP = "kgrec.loaders"
 # Not under loaders/, which know nothing of Neo4j.
-_FROM_NEO4J = EntryPoint("neo4j", "kgrec.graph.source:load", _GROUP)
+_FROM_NEO4J = EntryPoint("neo4j", "kgrec.ingestion.neo4j_source:load", _GROUP)
 _HEADLINES = {
     "created": "Loaded {}",
     "replaced": "Replaced {}",
@@ -117,7 +117,7 @@ def _ingest(
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    from kgrec.api.ingest import ingest
+    from kgrec.api.datasets import ingest
 
     result = ingest(
         tables,

@@ -35,9 +35,6 @@ def query(
     as_json: options.Json = False,
 ) -> None:
     """Run a shipped Browser query, or any Cypher that only reads."""
-    from kgrec.graph.driver_import import import_driver_alone
-
-    import_driver_alone()
     from kgrec.api import queries
 
     rows: list[dict[str, Any]]

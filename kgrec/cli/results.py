@@ -2,15 +2,9 @@
 
 from kgrec.cli.output import print_table, print_text
 from kgrec.domains import LATENT
-from kgrec.explain.explanation import (
-    Contrast,
-    Explanation,
-    Observed,
-    Reason,
-    Recommendations,
-    SimilarItems,
-)
-from kgrec.explain.sentences import relation_name
+from kgrec.results.explanation import Contrast, Explanation, Observed, Recommendations, SimilarItems
+from kgrec.results.reasons import Reason
+from kgrec.results.sentences import relation_name
 
 _SHARED_VALUES = 5
 

@@ -11,7 +11,7 @@ import typer
 from kgrec.cli import options, results
 from kgrec.cli.output import print_json, print_table, print_text
 from kgrec.errors import KgrecError
-from kgrec.explain.request import split_lists
+from kgrec.request import split_lists
 from kgrec.terminal import notify
 
 User = Annotated[str, typer.Argument(help="A user's id.")]
@@ -56,9 +56,6 @@ def recommend(
     as_json: options.Json = False,
 ) -> None:
     """The top items for a user, for a history or for everyone, with their reasons."""
-    from kgrec.graph.driver_import import import_driver_alone
-
-    import_driver_alone()
     from kgrec.api import serving
 
     if (user is not None) + (history is not None) + everyone != 1:
@@ -78,8 +75,8 @@ def recommend(
 
 
 def _save_all(out: Path, asked: dict[str, Any], as_json: bool) -> None:
-    from kgrec.api.saving import check_table_name, save_table
     from kgrec.api.serving import recommend_all
+    from kgrec.cli.saving import check_table_name, save_table
 
     check_table_name(out)
     rows = recommend_all(**asked)
@@ -186,7 +183,7 @@ def serve(
     run: options.Run = None,
 ) -> None:
     """Answer recommend, why, similar, predict and observe over HTTP."""
-    from kgrec.service.running import serve
+    from kgrec.serving.http.running import serve
 
     serve(
         host=host,

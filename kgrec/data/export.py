@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch_geometric.data import HeteroData
 
-from kgrec.tables import Tables
+from kgrec.tables import Tables, history_order
 
 INTERACTED = ("user", "interacted", "item")
 HAS = ("item", "has", "value")
@@ -14,7 +14,7 @@ RELATED = ("item", "related", "item")
 
 
 def to_heterodata(tables: Tables) -> HeteroData:
-    """Number the nodes and edges of tidied tables. docs/python.md lists every attribute."""
+    """Number the nodes and edges of tidied tables. docs/reference.md lists every attribute."""
     data = HeteroData()
     data.dataset, data.ordered, data.domain = tables.name, tables.ordered, tables.domain
     types = pd.Index(sorted({*tables.values["type"].unique(), *tables.relations["type"].unique()}))
@@ -37,8 +37,8 @@ def _add_interactions(data: HeteroData, rows: pd.DataFrame, items: pd.Index) -> 
     user, users = pd.factorize(rows["user"])
     data["user"].num_nodes = len(users)
     data["user"].ids = users.tolist()
-    # The sort is stable, so rows that tie in time keep the source's order.
-    order = np.lexsort((rows["time"].to_numpy(na_value=-np.inf), user))
+    by_time = history_order(rows)
+    order = by_time[np.argsort(user[by_time], kind="stable")]
     edges = data[INTERACTED]
     edges.edge_index = _edge_index(user[order], items.get_indexer(pd.Index(rows["item"]))[order])
     edges.rating = torch.from_numpy(rows["rating"].to_numpy("float32")[order])

@@ -64,6 +64,10 @@ class Histories:
         lengths = torch.bincount(self.row[keep], minlength=len(self))
         return self._take(self.user, lengths, keep.nonzero()[:, 0])
 
+    def without(self, item: Tensor) -> "Histories":
+        """Each history less its entry for `item[h]`."""
+        return self.where(self.item != item.index_select(0, self.row))
+
     def sorted_by(self, key: Tensor) -> "Histories":
         """Each history reordered by a key that each entry has."""
         return self._take(self.user, self.lengths, order_within(self.row, key))

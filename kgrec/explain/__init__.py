@@ -1,1 +1,1 @@
-"""Explanations as objects, sentences and pictures."""
+"""From the paths of a score to its reasons."""

@@ -12,8 +12,8 @@ from kgrec.data.histories import Histories
 from kgrec.data.ragged import order_within, spans
 from kgrec.errors import KgrecError
 from kgrec.evaluation.ranking import blocks, rank_of, unseen
-from kgrec.explain.attribution import Attribution, attribute
-from kgrec.explain.explainer import Explainer
+from kgrec.explain.attribution import Attribution, attribute, typical_items
+from kgrec.models.base import Model
 from kgrec.terminal import progress
 
 REMOVED = (1, 3)
@@ -48,8 +48,9 @@ class Faithfulness:
 
 
 @torch.no_grad()
-def measure(explainer: Explainer, histories: Histories, k: int) -> Faithfulness:
-    """On the top k of each history that has more items than are removed."""
+def measure(model: Model, histories: Histories, top: Tensor, eligible: Tensor) -> Faithfulness:
+    """On the `top` [H, k] of each history that has more items than are removed."""
+    typical = typical_items(model.counts)
     generator = torch.Generator().manual_seed(0)
     rows = (histories.lengths > max(REMOVED)).nonzero()[:, 0]
     falls: dict[tuple[str, int], list[Tensor]] = {}
@@ -58,24 +59,23 @@ def measure(explainer: Explainer, histories: Histories, k: int) -> Faithfulness:
 
     with progress("Removing reasons", len(rows)) as advance:
         for part in rows.split(_BLOCK_USERS) if len(rows) else ():
-            block = histories.select(part)
-            top = torch.cat([items for _, items, _ in explainer.top(block, k)])
-            row, item = (top >= 0).nonzero()[:, 0], top[top >= 0]
+            block, listed = histories.select(part), top[part]
+            row, item = (listed >= 0).nonzero()[:, 0], listed[listed >= 0]
             advance(len(part))
             if not len(item):
                 continue
-            found = attribute(explainer.model, block, row, item, explainer.typical)
+            found = attribute(model, block, row, item, typical)
             query, path = spans(found.ptr[:-1], found.ptr.diff().clamp(max=max(REMOVED)))
             is_named = (found.link[path] != NO_LINK) & (found.lift[path] > 0)
             values.update(found.link[path][is_named].tolist())
             named, total = named + len(query[is_named].unique()), total + len(item)
 
             asked = block.select(row)
-            before = _standing(explainer, asked, asked, item)
+            before = _standing(model, eligible, asked, asked, item)
             for name, priority in _priorities(block, asked, row, found, generator).items():
                 place = _place_in_history(asked, priority)
                 for count in REMOVED:
-                    after = _standing(explainer, asked.where(place >= count), asked, item)
+                    after = _standing(model, eligible, asked.where(place >= count), asked, item)
                     falls.setdefault((name, count), []).append(before - after)
 
     if not total:
@@ -111,12 +111,14 @@ def _place_in_history(histories: Histories, priority: Tensor) -> Tensor:
     return torch.empty_like(order).index_put_((order,), histories.age)
 
 
-def _standing(explainer: Explainer, shown: Histories, whole: Histories, item: Tensor) -> Tensor:
+def _standing(
+    model: Model, eligible: Tensor, shown: Histories, whole: Histories, item: Tensor
+) -> Tensor:
     """[2, Q]: each item's score and negated rank. Removed items do not become candidates."""
     parts = []
-    for rows in blocks(len(item), len(explainer.eligible)):
-        scores = explainer.model(shown.select(rows)).cpu()
-        rank = rank_of(scores, unseen(whole.select(rows), explainer.eligible), item[rows])
+    for rows in blocks(len(item), len(eligible)):
+        scores = model(shown.select(rows)).cpu()
+        rank = rank_of(scores, unseen(whole.select(rows), eligible), item[rows])
         parts.append(torch.stack([scores.gather(1, item[rows, None])[:, 0], -rank]))
     return torch.cat(parts, 1)
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from kgrec.errors import KgrecError
 from kgrec.files import check_format
-from kgrec.graph.database import Database, DatabaseError
+from kgrec.graph.connection.database import Database
+from kgrec.graph.connection.failures import DatabaseError
 
 FORMAT = 1
 DEFAULT_MAX_EDGES = 1_000_000
@@ -32,6 +33,9 @@ class Dataset:
     timed: bool = False
     observed: bool = False  # whether `observe` has recorded anything
     batches: tuple[str, ...] = ()  # a digest of each batch of interactions that it has taken
+    # Set by a change and cleared after its commit, of which a reader may see a part. Whoever keeps
+    # what they read then knows to read it again.
+    committing: bool = False
     # The next `seq` in each table.
     next_interaction: int = 0
     next_item: int = 0

@@ -1,7 +1,6 @@
 """A home's graph and saved runs as one folder: Neo4j's own dump beside a copy of the runs."""
 
 import json
-import os
 import shutil
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -105,7 +104,7 @@ def _dump(instance: Instance, folder: Path) -> None:
 
 
 def _require_managed() -> None:
-    if os.environ.get("NEO4J_URI"):
+    if not managed.is_in_use():
         raise KgrecError(
             "Backups are of the managed server, and NEO4J_URI names another. Use that server's own "
             f"tools and copy {runs_dir()}, or unset NEO4J_URI."

@@ -4,6 +4,7 @@ Nearly every command comes through here with the server already running, so what
 stop needs is imported there.
 """
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -35,6 +36,11 @@ class Status:
     @property
     def running(self) -> bool:
         return self.endpoint is not None
+
+
+def is_in_use() -> bool:
+    """Whether commands use the managed server, and not one that NEO4J_URI names."""
+    return not os.environ.get("NEO4J_URI")
 
 
 def ensure_running() -> Endpoint:

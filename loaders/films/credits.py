@@ -9,7 +9,7 @@ from kgrec.errors import KgrecError
 from ..reading.columns import Role, find_columns, listing, take_roles
 from ..reading.numerals import plain_numbers
 from ..reading.rows import Rows
-from ..reading.sources import Reading, Source, read_table
+from ..reading.sources import ReadOptions, Source, read_table
 from ..reading.values import NO_VALUE, split_lists, value_table
 from .linking import link
 from .titles import split_year
@@ -33,7 +33,9 @@ class Credits:
     plots: pd.Series = field(default_factory=lambda: pd.Series(dtype="str"))  # by film id
 
 
-def read_credits(source: Source, films: pd.DataFrame, reading: Reading, trust_ids: bool) -> Credits:
+def read_credits(
+    source: Source, films: pd.DataFrame, reading: ReadOptions, trust_ids: bool
+) -> Credits:
     """`films` is indexed by id, and has `title`, `year` and `genres`."""
     rows = read_table(source, _ROLES, reading, "credits")
     found, columns = find_columns(rows, _ROLES), listing(list(rows.frame.columns))

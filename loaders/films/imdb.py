@@ -44,7 +44,7 @@ def read_imdb(
     crew_file, principals_file, names_file = map(folder.require, _DUMPS[1:])
 
     def read(file: File, use: list[str], sift: Callable[[Rows], None]) -> Rows:
-        notify(f"Reading {file.name}")
+        notify(f"ReadOptions {file.name}")
         return read_delimited(file, Layout("\t"), skip_bad_rows, use, sift)
 
     if links_file:

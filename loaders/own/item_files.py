@@ -8,7 +8,7 @@ from kgrec.errors import KgrecError
 
 from ..reading.columns import Role, find_columns, key, listing, take_roles
 from ..reading.rows import Rows
-from ..reading.sources import Reading, Source, read_table
+from ..reading.sources import ReadOptions, Source, read_table
 from . import items as own
 from .value_columns import ITEMS, ValueColumns
 
@@ -18,7 +18,7 @@ _ENOUGH_TO_TELL = 20  # so few items may all be missing by chance
 
 @dataclass
 class ItemFiles:
-    reading: Reading
+    reading: ReadOptions
     item_column: str  # as the interactions call it
     id_column: str | None  # as the user says that these files call it
     wanted: list[str]  # the --relation columns

@@ -6,9 +6,9 @@ import pandas as pd
 
 from kgrec.domains import LATENT
 from kgrec.errors import KgrecError
+from kgrec.ids import LONGEST_ID
 
 from ..reading.columns import Role, key, listing, relation_type
-from ..reading.limits import MAX_ID
 from ..reading.numerals import ROUNDED
 from ..reading.rows import Rows
 from ..reading.values import LIST_MARK, NO_VALUE, split_lists, value_table
@@ -114,7 +114,7 @@ def long_values(rows: Rows) -> pd.DataFrame:
     table = value_table(rows, "item", {"value": values})
     table["type"] = rows["type"].reindex(table.index)
     if "value name" in rows.frame:
-        names = rows["value name"].reindex(table.index).str.slice(0, MAX_ID)
+        names = rows["value name"].reindex(table.index).str.slice(0, LONGEST_ID)
         table["name"] = names.mask(names == "")
     return table
 

@@ -3,10 +3,8 @@
 import pandas as pd
 
 from kgrec.errors import KgrecError
-from kgrec.ids import LONGEST_ID
 
 MAX_ROW = 8_000_000  # characters in one row, and so in one cell
-MAX_ID = LONGEST_ID  # characters in an id or a name
 MAX_COLUMNS = 2_000
 
 # Tables shrink to between a third and a thirtieth. Only an archive bomb shrinks much more.

@@ -7,9 +7,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from kgrec.errors import KgrecError
+from kgrec.ids import LONGEST_ID
 from kgrec.tables import FileAccount, Skipped, Tables
-
-from .limits import MAX_ID
 
 LINES_SHOWN = 5
 
@@ -61,8 +60,8 @@ class Rows:
 
     def limit_length(self, *columns: str) -> None:
         for column in columns:
-            reason = f"{column} is longer than the limit of {MAX_ID:,} characters"
-            self.reject(self[column].str.len() > MAX_ID, reason, column)
+            reason = f"{column} is longer than the limit of {LONGEST_ID:,} characters"
+            self.reject(self[column].str.len() > LONGEST_ID, reason, column)
 
     def record(self, lines: ArrayLike, reason: str) -> None:
         """Account for lines that never reach the frame."""

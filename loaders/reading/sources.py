@@ -28,7 +28,7 @@ _HEADER_WITHIN = 30  # lines
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadOptions:
     """How to read the user's files."""
 
     skip_bad_rows: bool = False
@@ -37,7 +37,7 @@ class Reading:
     header: bool = True
 
 
-def read_table(source: Source, roles: Sequence[Role], reading: Reading, label: str) -> Rows:
+def read_table(source: Source, roles: Sequence[Role], reading: ReadOptions, label: str) -> Rows:
     """The header is the line near the top that names the most of `roles`."""
     if isinstance(source, pd.DataFrame):
         name = f"the {label} data frame"
@@ -61,7 +61,7 @@ def source_name(source: Source) -> str:
     return "table" if isinstance(source, pd.DataFrame) else File.at(source).unpacked_name.stem
 
 
-def _read_text(file: File, roles: Sequence[Role], reading: Reading) -> Rows:
+def _read_text(file: File, roles: Sequence[Role], reading: ReadOptions) -> Rows:
     lines = [line + "\n" for line in file.head().split("\n")[: _HEADER_WITHIN + 20]]
     if not "".join(lines).strip():
         raise KgrecError(f"{file.name} is empty. Check that it is the right file.")
@@ -88,7 +88,7 @@ def _read_text(file: File, roles: Sequence[Role], reading: Reading) -> Rows:
     return rows
 
 
-def _read_workbook(file: File, roles: Sequence[Role], reading: Reading, label: str) -> Rows:
+def _read_workbook(file: File, roles: Sequence[Role], reading: ReadOptions, label: str) -> Rows:
     sheets = read_sheets(file)
     if not sheets:
         raise KgrecError(f"{file.name} is empty. Check that it is the right file.")

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from .limits import MAX_ID
+from kgrec.ids import LONGEST_ID
+
 from .rows import Rows
 
 # Starts each element where a list from JSON, Parquet or a data frame is held as text.
@@ -79,8 +80,8 @@ def split_lists(cells: pd.Series, separator: str | None = None) -> pd.Series:
 def value_table(rows: Rows, item: str, parts: dict[str, pd.Series]) -> pd.DataFrame:
     """Rows of Tables.values from each type's values, which are indexed like `rows`."""
     for kind, values in parts.items():
-        too_long = rows.frame.index.isin(values.index[values.str.len() > MAX_ID])
-        reason = f"a value of {kind} is longer than the limit of {MAX_ID:,} characters"
+        too_long = rows.frame.index.isin(values.index[values.str.len() > LONGEST_ID])
+        reason = f"a value of {kind} is longer than the limit of {LONGEST_ID:,} characters"
         rows.reject(pd.Series(too_long, rows.frame.index), reason)
     tables = [
         pd.DataFrame({"item": rows[item].reindex(values.index), "type": kind, "id": values})
@@ -95,7 +96,7 @@ def as_list_cell(elements: list[str]) -> str:
 
 def _marked(cell: str) -> str:
     """A list written in JSON or Python, or `[a, b]`, as a list cell. Any other cell is kept."""
-    if not cell.endswith("]") or len(cell) > 100 * MAX_ID:
+    if not cell.endswith("]") or len(cell) > 100 * LONGEST_ID:
         return cell
     if "'" not in cell and '"' not in cell:
         return as_list_cell(cell[1:-1].split(",")) if cell.count("[") == 1 else cell

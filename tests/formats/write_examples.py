@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import kgrec
-from kgrec.graph.database import connect
+from kgrec.graph.connection.database import connect
 from kgrec.home import runs_dir
 from kgrec.server import managed
 

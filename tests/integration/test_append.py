@@ -20,10 +20,10 @@ from synthetic import small_tables
 import kgrec
 from kgrec.api.datasets import forget, ingest
 from kgrec.errors import KgrecError
-from kgrec.graph import upkeep
 from kgrec.graph.datasets import find_dataset
-from kgrec.graph.filters import without_items
-from kgrec.graph.recommendations import read_recommendations
+from kgrec.graph.publish.recommendations import read_recommendations
+from kgrec.ingestion.filters import without_items
+from kgrec.publishing import upkeep
 from kgrec.tables import FileAccount, Tables
 
 EDGES_OF = "MATCH (:KgUser {id: $user})-[r:RECOMMENDED|ATTENDS|BECAUSE]->() RETURN elementId(r)"
@@ -34,8 +34,7 @@ def recommender(monkeypatch):
     """Puts a function in the place of the published run's model."""
 
     def use(function):
-        for module in ("ingest", "datasets"):
-            monkeypatch.setattr(f"kgrec.api.{module}.recommend_anew", function)
+        monkeypatch.setattr("kgrec.api.datasets.renewal", lambda dataset: function)
 
     use(unseen_items)
     return use

@@ -6,8 +6,8 @@ from graphs import everything, publish_unseen, rows
 
 from kgrec.errors import KgrecError
 from kgrec.graph.datasets import find_dataset
-from kgrec.graph.export import read_tables
-from kgrec.graph.source import PASSWORD_VARIABLE, load
+from kgrec.graph.read.export import read_tables
+from kgrec.ingestion.neo4j_source import PASSWORD_VARIABLE, load
 
 DESCRIPTION = blocks("existing-graph.md", "toml")[0]
 THEIR_GRAPH = """

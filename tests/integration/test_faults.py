@@ -14,10 +14,10 @@ from graphs import content, everything, films, frame, publish_unseen, rows, scal
 
 from kgrec.api.datasets import drop, ingest
 from kgrec.errors import KgrecError
-from kgrec.graph import database as connection
-from kgrec.graph.database import connect
+from kgrec.graph.connection import database as connection
+from kgrec.graph.connection.database import connect
+from kgrec.graph.connection.locking import locked
 from kgrec.graph.datasets import find_dataset, save_dataset
-from kgrec.graph.locking import locked
 from kgrec.tables import Tables
 
 FEWER = replace(films(), interactions=films().interactions.iloc[:-1])
@@ -101,7 +101,7 @@ def test_the_next_command_waits_for_a_killed_ones_last_commit(database):
 
 
 def test_a_query_that_began_before_a_drop_sees_all_of_the_old_data(database, monkeypatch):
-    monkeypatch.setattr("kgrec.graph.leftovers._GRACE_SECONDS", 600)
+    monkeypatch.setattr("kgrec.graph.connection.leftovers._GRACE_SECONDS", 600)
     ingest(films())
     slow = """MATCH (d:KgDataset) WITH d.load AS load UNWIND range(1, 50) AS n
               RETURN n, COUNT { (:KgUser {load: load, id: 'ann'})-[:INTERACTED]->() } + 0 * n"""

@@ -13,9 +13,10 @@ from graphs import content, everything, films, frame, publish_unseen, rows, scal
 from kgrec.api.datasets import drop, forget, ingest
 from kgrec.api.queries import query
 from kgrec.errors import KgrecError
-from kgrec.graph import leftovers, locking, observe
-from kgrec.graph.database import connect
+from kgrec.graph.connection import leftovers, locking
+from kgrec.graph.connection.database import connect
 from kgrec.graph.datasets import find_dataset
+from kgrec.graph.write import observe
 from kgrec.tables import Tables
 
 FEWER = replace(films(), interactions=films().interactions.iloc[:-1])
@@ -23,7 +24,7 @@ STALLED_REPLACE = """
 import sys
 from graphs import films
 from kgrec.api.datasets import ingest
-from kgrec.graph import budget
+from kgrec.graph.write import budget
 
 def stall(*_):
     print("written", flush=True)
@@ -170,7 +171,7 @@ def test_a_query_cannot_write(server, cypher):
 
 
 def test_a_server_that_is_too_old_is_refused_by_name(server, monkeypatch):
-    monkeypatch.setattr("kgrec.graph.database._OLDEST", (9999, 1))
+    monkeypatch.setattr("kgrec.graph.connection.database.OLDEST_NEO4J", (9999, 1))
     with pytest.raises(KgrecError, match=r"older than 5\.26"), connect():
         pass
 

@@ -21,12 +21,14 @@ from kgrec.loaders import rcf
 from kgrec.api.datasets import datasets, ingest
 from kgrec.api.queries import query
 from kgrec.errors import KgrecError
-from kgrec.graph import budget, edge_batches, edges, upkeep, writer
-from kgrec.graph.database import Database
+from kgrec.graph.connection.database import Database
+from kgrec.graph.connection.pipeline import pipelined
 from kgrec.graph.datasets import find_dataset
-from kgrec.graph.export import read_tables
-from kgrec.graph.lookup import find_item
-from kgrec.graph.pipeline import pipelined
+from kgrec.graph.read import edges
+from kgrec.graph.read.export import read_tables
+from kgrec.graph.read.lookup import find_item
+from kgrec.graph.write import budget, edge_batches, writer
+from kgrec.publishing import upkeep
 from kgrec.tables import FileAccount, Tables
 
 DERIVED = "MATCH ()-[r:RELATED {derived: true}]->() RETURN r.value, count(*) ORDER BY r.value"

@@ -10,7 +10,7 @@ from synthetic import small_tables
 
 import kgrec
 from kgrec.data.export import RELATED
-from kgrec.graph.database import connect
+from kgrec.graph.connection.database import connect
 
 QUICK = ("--set", "epochs=2", "--set", "dim=8")
 SETTINGS = {"epochs": 2, "dim": 8}

@@ -6,7 +6,7 @@ from doc_blocks import blocks
 from fastapi.testclient import TestClient
 
 import kgrec
-from kgrec.service.app import create_app
+from kgrec.serving.http.app import create_app
 
 
 def curl(client, address, *options):

@@ -13,10 +13,10 @@ from graphs import content, everything, films, publish_unseen, scalar
 from kgrec.api.datasets import drop, forget, ingest
 from kgrec.api.queries import query
 from kgrec.errors import KgrecError
-from kgrec.graph.database import connect
+from kgrec.graph.connection.database import connect
+from kgrec.graph.connection.statements import statement, statement_names
 from kgrec.graph.datasets import find_dataset
-from kgrec.graph.export import read_tables
-from kgrec.graph.statements import statement, statement_names
+from kgrec.graph.read.export import read_tables
 from kgrec.server import jars, managed, settings
 from kgrec.tables import Tables
 

@@ -6,13 +6,14 @@ from graphs import everything, films, publish_unseen, rows, unseen_items
 from kgrec.api.datasets import forget, ingest
 from kgrec.domains import LATENT
 from kgrec.errors import KgrecError
-from kgrec.explain.explanation import Explanation, Reason, Recommendations
-from kgrec.graph import runs
 from kgrec.graph.datasets import find_dataset
-from kgrec.graph.recommendations import read_recommendations, replace_recommendations
-from kgrec.graph.runs import RunRecord, publish, published_run
+from kgrec.graph.publish.recommendations import read_recommendations, replace_recommendations
+from kgrec.graph.publish.runs import RunNode, published_run
+from kgrec.publishing.publish import publish
+from kgrec.results.explanation import Explanation, Recommendations
+from kgrec.results.reasons import Reason
 
-RUN = RunRecord("second", "rcf", {"dim": 8, "nested": {"a": None}}, {"test": {"hr@10": 0.25}})
+RUN = RunNode("second", "rcf", {"dim": 8, "nested": {"a": None}}, {"test": {"hr@10": 0.25}})
 REASONS = (
     Reason("2", "Duellists, The (1977)", "genre", "drama", "Drama", 0.6, 1.5, 1.25, 0.5, 5.0),
     Reason("1", "Alien (1979)", LATENT, None, None, 1.0, -0.5, 0.1, 0.1),
@@ -35,7 +36,7 @@ def dataset(database):
 
 
 def test_recommendations_come_back_as_they_were_published(database, dataset):
-    dataset = publish(database, dataset, RUN, iter([FOR_ANN]))
+    dataset = publish(database, dataset, RUN, lambda *_: [FOR_ANN])
     assert published_run(database, dataset) == RUN
     assert read_recommendations(database, dataset, "ann", 10**30) == FOR_ANN
     assert read_recommendations(database, dataset, "ann", 1).items == FOR_ANN.items[:1]
@@ -45,7 +46,9 @@ def test_recommendations_come_back_as_they_were_published(database, dataset):
 
 
 def test_the_base_is_personal_where_the_run_has_user_vectors(database, dataset):
-    dataset = publish(database, dataset, replace(RUN, config={"user_vector": True}), [FOR_ANN])
+    dataset = publish(
+        database, dataset, replace(RUN, config={"user_vector": True}), lambda *_: [FOR_ANN]
+    )
     assert read_recommendations(database, dataset, "ann", 1).items[0].personal_base
 
 
@@ -68,24 +71,24 @@ def test_three_runs_are_kept_and_a_name_can_be_published_again(database, dataset
 
 @pytest.mark.parametrize("flaw", [{"id": "no such item"}, {"score": float("nan")}])
 def test_a_failing_publish_is_never_seen_and_leaves_nothing(database, dataset, monkeypatch, flaw):
-    monkeypatch.setattr(runs, "USERS_PER_BATCH", 1)
+    monkeypatch.setattr("kgrec.publishing.publish.USERS_PER_BATCH", 1)
     before = everything(database)
     served = read_recommendations(database, dataset, "bob", 5)
 
-    def results():
+    def results(*_):
         yield from unseen_items(database, dataset, ["bob", "196"])
         assert read_recommendations(database, find_dataset(database), "bob", 5) == served
         yield replace(FOR_ANN, items=(replace(FOR_ANN.items[0], **flaw),))
 
     with pytest.raises(KgrecError, match="new one"):
-        publish(database, dataset, replace(RUN, name="first"), results())
+        publish(database, dataset, replace(RUN, name="first"), results)
     assert everything(database) == before
 
 
 def test_results_for_data_that_has_since_changed_are_refused(database, dataset):
     forget(users=["bob"])
     with pytest.raises(KgrecError, match="changed by another command"):
-        publish(database, dataset, RUN, [FOR_ANN])
+        publish(database, dataset, RUN, lambda *_: [FOR_ANN])
 
 
 def test_one_users_recommendations_can_be_swapped(database, dataset):

@@ -8,10 +8,10 @@ from neo4j.exceptions import Neo4jError
 from synthetic import small_tables
 
 import kgrec
-from kgrec.api import following
-from kgrec.graph import leftovers
-from kgrec.graph.database import Database
-from kgrec.graph.failures import explained
+from kgrec.graph.connection import leftovers
+from kgrec.graph.connection.database import Database
+from kgrec.graph.connection.failures import explained
+from kgrec.serving import following
 
 
 @pytest.mark.parametrize(

@@ -157,7 +157,7 @@ class PaperHybrid(RatingModel, GradientModel):
 
     def without(self, histories: Histories, left_out: Tensor) -> Histories:
         """Each history less the entry for `left_out[h]`. This is what keeps the answer out."""
-        return histories.where(histories.item != left_out.index_select(0, histories.row))
+        return histories.without(left_out)
 
     @property
     def _list_mlp(self) -> PairMlp:

@@ -7,10 +7,12 @@ from graphs import frame
 
 from kgrec.api.datasets import ingest
 from kgrec.domains import LATENT
-from kgrec.explain.explanation import Explanation, Reason, Recommendations
-from kgrec.graph.database import connect
+from kgrec.graph.connection.database import connect
 from kgrec.graph.datasets import find_dataset
-from kgrec.graph.runs import RunRecord, publish
+from kgrec.graph.publish.runs import RunNode
+from kgrec.publishing.publish import publish
+from kgrec.results.explanation import Explanation, Recommendations
+from kgrec.results.reasons import Reason
 from kgrec.tables import Tables
 
 ODD_USER = "a&b#c;d+e%20 \"'`\\u0022 $item // é😀"
@@ -65,7 +67,9 @@ PUBLISHED = [
 
 def publish_runs(db, dataset, **runs):
     for name, results in runs.items():
-        publish(db, find_dataset(db, dataset), RunRecord(name, "rcf", {}, {}), results)
+        publish(
+            db, find_dataset(db, dataset), RunNode(name, "rcf", {}, {}), lambda *_, own=results: own
+        )
 
 
 @pytest.fixture(scope="module")

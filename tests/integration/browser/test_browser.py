@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.why_screenshot import CHROMIUM, chromium, draw
 from kgrec.api.browser import browser_link
-from kgrec.graph.statements import statement
+from kgrec.graph.connection.statements import statement
 
 BROWSER = ("db", "browser", "--dataset", "films")
 

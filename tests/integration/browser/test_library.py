@@ -7,7 +7,7 @@ import pytest
 from neo4j.graph import Path
 
 from kgrec.api.queries import shipped_queries
-from kgrec.graph.statements import statement
+from kgrec.graph.connection.statements import statement
 
 UNSET = dict.fromkeys(["user", "item", "other", "limit", "type", "run"])
 

@@ -7,7 +7,7 @@ from synthetic import quick_settings, small_tables
 
 import kgrec
 from kgrec.models.registry import MODELS, RATING_MODELS
-from kgrec.service.app import create_app
+from kgrec.serving.http.app import create_app
 
 HISTORY = {"history": ["i1", "i2"], "ratings": [5, 2]}
 # The verb, its arguments as a command, and as fields.

@@ -5,10 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
 import pytest
+from graphs import rows
 
 import kgrec
-from kgrec.api import following
-from kgrec.api.served import Served
+from kgrec.serving import following
+from kgrec.serving.state import State
 
 
 @pytest.fixture(autouse=True)
@@ -26,7 +27,7 @@ def until(condition):
 def test_workers_switch_together_and_none_waits_for_a_load(publish_small, monkeypatch):
     publish_small()
     kgrec.train("ease", publish=False)
-    ready, loading, go_on, load = [following.ABSENT] * 2, Event(), Event(), Served._load
+    ready, loading, go_on, load = [following.ABSENT] * 2, Event(), Event(), State._load
     with kgrec.Recommender() as quick, kgrec.Recommender() as slow, ThreadPoolExecutor() as pool:
 
         def held_up(served, run):
@@ -35,7 +36,7 @@ def test_workers_switch_together_and_none_waits_for_a_load(publish_small, monkey
                 go_on.wait(60)
             return load(served, run)
 
-        monkeypatch.setattr(Served, "_load", held_up)
+        monkeypatch.setattr(State, "_load", held_up)
         for place, worker in enumerate((quick, slow)):
             worker.watch(following.Team(ready, place))
         old = quick.recommend(history=["i1"])
@@ -62,3 +63,14 @@ def test_predict_takes_up_a_newer_rating_run(publish_small, watching):
         newer = kgrec.predict("u0", "i3", run="pmf-1")
         assert newer != first
         until(lambda: recommender.predict("u0", "i3") == newer)
+
+
+def test_what_was_read_while_a_change_was_committing_is_read_again(database, publish_small):
+    publish_small()
+    hide = "MATCH (i:KgItem {id: $old}), (d:KgDataset) SET i.id = $new, d.committing = $committing"
+    rows(database, hide, old="i3", new="not there yet", committing=True)
+    with kgrec.Recommender() as recommender:
+        recommender.similar("i4")
+        rows(database, hide, old="not there yet", new="i3", committing=None)
+        recommender.refresh()
+        assert recommender.similar("i3").items

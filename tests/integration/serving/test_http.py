@@ -14,7 +14,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 import kgrec
-from kgrec.service.app import MAX_BODY_BYTES, create_app
+from kgrec.serving.http.app import MAX_BODY_BYTES, create_app
 
 TOKEN = "correct-horse-battery"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}

@@ -9,10 +9,9 @@ from graphs import everything
 from synthetic import small_tables
 
 import kgrec
-from kgrec.api import runs
-from kgrec.graph import observe as graph_observe
-from kgrec.graph import runs as graph_runs
-from kgrec.graph.database import connect
+from kgrec.graph.connection.database import connect
+from kgrec.graph.write import observe as graph_observe
+from kgrec.publishing import publish as publishing
 
 
 @pytest.fixture
@@ -137,7 +136,7 @@ def test_a_list_that_is_being_replaced_is_read_whole(recommender):
 @pytest.mark.parametrize("batch", [1, 200], ids=["in rounds", "at the switch"])
 def test_observations_during_a_publish_are_in_the_new_run(recommender, monkeypatch, batch):
     kgrec.train("ease", publish=False)
-    recommend_users, late = runs.recommend_users, ["u0", "u1", "new"]
+    recommend_users, late = publishing.recommend_users, ["u0", "u1", "new"]
 
     def observing_meanwhile(*arguments):
         results = list(recommend_users(*arguments))
@@ -145,8 +144,8 @@ def test_observations_during_a_publish_are_in_the_new_run(recommender, monkeypat
             recommender.observe(late.pop(), "i20", 5)
         return results
 
-    monkeypatch.setattr(runs, "recommend_users", observing_meanwhile)
-    monkeypatch.setattr(graph_runs, "USERS_PER_BATCH", batch)
+    monkeypatch.setattr(publishing, "recommend_users", observing_meanwhile)
+    monkeypatch.setattr(publishing, "USERS_PER_BATCH", batch)
     kgrec.publish("ease-1")
     recommender.observe("u2", "i20")  # it must notice the new run at once
     assert_list_follows_history("u0", "u1", "u2", "new")

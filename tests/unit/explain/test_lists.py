@@ -1,27 +1,26 @@
 """Lists do not depend on how their work is cut up or who else is asking."""
 
 from concurrent.futures import ThreadPoolExecutor
-from threading import Event
 
 import pandas as pd
 import pytest
 from synthetic import small_tables, trained
 
-from kgrec.api.batching import Batcher
 from kgrec.data.export import to_heterodata
 from kgrec.data.histories import Histories
-from kgrec.explain import explainer as explaining
-from kgrec.explain.request import History, split_lists
+from kgrec.explain import explainer
+from kgrec.request import Filters, History, split_lists
+from kgrec.serving import ranker as ranking
 
 
 @pytest.mark.parametrize("seen", [False, True])
 def test_reasons_do_not_depend_on_the_block_size(monkeypatch, seen):
     tables = small_tables(users=10)
-    explainer = explaining.Explainer(trained(tables, epochs=1, dim=8))
+    ranker = ranking.Ranker(trained(tables, epochs=1, dim=8))
     histories = Histories.of(to_heterodata(tables))
 
     def everything():
-        results = explainer.recommend(list("abcdefghij"), histories, 6, seen=seen)
+        results = ranker.recommend(list("abcdefghij"), histories, 6, seen=seen)
         return pd.concat(
             item.to_frame().assign(user=item.user, id=item.id, rest=item.rest, seen=item.seen)
             for result in results
@@ -29,31 +28,22 @@ def test_reasons_do_not_depend_on_the_block_size(monkeypatch, seen):
         )
 
     at_once = everything()
-    monkeypatch.setattr(explaining, "_BLOCK_PATHS", 25)
-    monkeypatch.setattr(explaining, "_BLOCK_ENTRIES", 25)
+    monkeypatch.setattr(explainer, "_BLOCK_PATHS", 25)
+    monkeypatch.setattr(ranking, "_BLOCK_ENTRIES", 25)
     pd.testing.assert_frame_equal(everything(), at_once, atol=1e-4)
 
 
-def test_those_who_wait_are_answered_together_and_a_failure_stops_no_one_else():
-    working, released, batches = Event(), Event(), []
+def test_calls_from_many_threads_each_get_their_own_list():
+    tables = small_tables(users=10)
+    ranker = ranking.Ranker(trained(tables, epochs=1, dim=8))
+    ids = ranker.index.ids
+    questions = [(History.of(ids[n : n + 3]), 2 + n % 2) for n in range(12)]
 
-    def answer(kind, questions):
-        working.set()
-        released.wait()
-        batches.append((kind, sorted(questions)))
-        return [question / kind for question in questions]
+    def ask(question):
+        return [item.id for item in ranker.recommend_one(None, *question, Filters()).items]
 
-    batcher = Batcher(answer)
-    with ThreadPoolExecutor(5) as pool:
-        first = pool.submit(batcher.ask, 1, 5)
-        working.wait()
-        asked = [pool.submit(batcher.ask, *pair) for pair in [(2, 2), (0, 1), (2, 4), (2, 6)]]
-        while sum(map(len, batcher._waiting.values())) < len(asked):
-            released.wait(0.01)
-        released.set()
-        assert isinstance(asked.pop(1).exception(), ZeroDivisionError)
-        assert [future.result() for future in (first, *asked)] == [5, 1, 2, 3]
-    assert sorted(batches) == [(0, [1]), (1, [5]), (2, [2, 4, 6])]
+    with ThreadPoolExecutor(6) as pool:
+        assert list(pool.map(ask, questions * 5)) == list(map(ask, questions)) * 5
 
 
 def test_a_repeat_moves_to_the_end_and_keeps_its_rating():

@@ -2,22 +2,23 @@
 
 import pandas as pd
 import pytest
+import torch
 from synthetic import planted_tables, trained
 
 from kgrec.data.export import to_heterodata
 from kgrec.data.histories import Histories
-from kgrec.explain.explainer import Explainer
 from kgrec.explain.faithfulness import measure
+from kgrec.serving.ranker import Ranker
 
 
 @pytest.fixture(scope="module", params=[("director", True), ("actor", False)], ids=str)
 def planted(request):
     type_, ordered = request.param
     tables, tastes = planted_tables(type_, ordered=ordered)
-    explainer, data = Explainer(trained(tables)), to_heterodata(tables)
+    ranker, data = Ranker(trained(tables)), to_heterodata(tables)
     histories = Histories.of(data)
-    results = list(explainer.recommend(data["user"].ids, histories, 10))
-    return type_, tables, tastes, explainer, histories, results
+    results = list(ranker.recommend(data["user"].ids, histories, 10))
+    return type_, tables, tastes, ranker, histories, results
 
 
 def test_the_attention_finds_the_planted_type(planted):
@@ -41,8 +42,10 @@ def test_the_top_reason_names_the_planted_value(planted):
 
 
 def test_removing_the_reasons_does_most_harm(planted):
-    *_, explainer, histories, _ = planted
-    result = measure(explainer, histories.select(histories.user[:40]), 3)
+    *_, ranker, histories, _ = planted
+    some = histories.select(histories.user[:40])
+    top = torch.cat([items for _, items, _ in ranker.top(some, 3)])
+    result = measure(ranker.model, some, top, ranker.eligible)
     falls = {fall.removed: fall for fall in result.falls if fall.items == 3}
     assert falls["reasons"].rank > 3 * falls["random"].rank
     assert falls["reasons"].score > max(falls["recent"].score, falls["random"].score)

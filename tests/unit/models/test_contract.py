@@ -16,9 +16,9 @@ from kgrec.data.histories import Histories
 from kgrec.evaluation.protocol import Protocol
 from kgrec.evaluation.splits import make_split
 from kgrec.evaluation.validation import measure
-from kgrec.explain.explainer import Explainer
-from kgrec.explain.request import History
 from kgrec.models.registry import MODELS
+from kgrec.request import History
+from kgrec.serving.ranker import Ranker
 from kgrec.tables import Tables
 from kgrec.training.run import load_run
 
@@ -41,11 +41,11 @@ def fitted(model, ordered=True):
 @pytest.mark.parametrize("ordered", [True, False])
 def test_reasons_add_up_to_the_score(model, ordered):
     run, histories = fitted(model, ordered)
-    explainer, users = Explainer(run), [f"u{n}" for n in range(len(histories))]
-    for row, result in enumerate(explainer.recommend(users, histories, 3)):
+    ranker, users = Ranker(run), [f"u{n}" for n in range(len(histories))]
+    for row, result in enumerate(ranker.recommend(users, histories, 3)):
         history = histories.select(torch.tensor([row]))
         for item in result.items:
-            whole = explainer.why(result.user, history, item.id)
+            whole = ranker.why(result.user, history, item.id)
             for told in (item, whole):
                 total = told.base + told.rest + sum(r.contribution for r in told.reasons)
                 assert total == pytest.approx(item.score, abs=1e-4)
@@ -58,7 +58,7 @@ def test_reasons_add_up_to_the_score(model, ordered):
 @every_model
 def test_lists_are_full_and_hold_nothing_seen_or_retired(model):
     run, histories = fitted(model)
-    ((_, top, scores),) = Explainer(run, retired=["i5"]).top(histories, 40)
+    ((_, top, scores),) = Ranker(run, retired=["i5"]).top(histories, 40)
     for row in range(len(histories)):
         listed = top[row][top[row] >= 0].tolist()
         seen = histories.item[histories.row == row].tolist()
@@ -76,8 +76,8 @@ def test_a_score_does_not_depend_on_who_else_is_in_the_batch(model):
 @every_model
 @pytest.mark.parametrize("items", [[], ["i1"], ["not in the run"]])
 def test_strangers_and_empty_histories_are_served(model, items):
-    explainer = Explainer(fitted(model)[0])
-    (result,) = explainer.recommend([None], explainer.histories([None], [History.of(items)]), 5)
+    ranker = Ranker(fitted(model)[0])
+    (result,) = ranker.recommend([None], ranker.histories([None], [History.of(items)]), 5)
     assert len(result.items) == 5
     assert all(item.sentences for item in result.items)
 
@@ -131,17 +131,17 @@ def test_an_item_that_is_only_in_held_out_rows_is_recommended(model):
     late = {"item": "new", "time": rows["time"].max() + 1, "count": 1, "test": False}
     late = pd.DataFrame({"user": [f"viewer-{n}" for n in range(1, 201)], **late})
     tables = dataclasses.replace(tables, interactions=pd.concat([rows, late])).tidy()
-    explainer = Explainer(trained(tables, model, **quick_settings(model)))
-    blocks = explainer.top(Histories.of(to_heterodata(tables)), 10)
-    assert sum(int((top == explainer.vocabulary.items["new"]).sum()) for _, top, _ in blocks) > 100
+    ranker = Ranker(trained(tables, model, **quick_settings(model)))
+    blocks = ranker.top(Histories.of(to_heterodata(tables)), 10)
+    assert sum(int((top == ranker.index.items["new"]).sum()) for _, top, _ in blocks) > 100
 
 
 @pytest.mark.parametrize("model", sorted(MODELS.keys() - {"popular", "biases", "mf"}))
 def test_in_rated_data_an_unrated_item_counts_like_a_liked_one(model):
-    explainer = Explainer(trained_on(rated_tables(users=60), model, **quick_settings(model)))
+    ranker = Ranker(trained_on(rated_tables(users=60), model, **quick_settings(model)))
     asked = [History.of(["i1", "i2", "i3"], [11, 11, rating]) for rating in (None, 16)]
-    histories = explainer.histories([None] * 3, [*asked, History.of(["i1", "i2"], [11, 11])])
-    unrated, liked, without = explainer.model(histories)
+    histories = ranker.histories([None] * 3, [*asked, History.of(["i1", "i2"], [11, 11])])
+    unrated, liked, without = ranker.model(histories)
     assert (unrated - liked).norm() < 0.7 * (without - liked).norm()
 
 
@@ -156,9 +156,9 @@ def test_without_an_order_the_order_of_a_history_does_not_matter(model):
 def test_data_with_no_relations_trains(model):
     tables = small_tables()
     bare = dataclasses.replace(tables, values=pd.DataFrame(), relations=pd.DataFrame()).tidy()
-    explainer = Explainer(trained(bare, model, **quick_settings(model)))
+    ranker = Ranker(trained(bare, model, **quick_settings(model)))
     history = Histories.of(to_heterodata(bare)).select(torch.tensor([0]))
-    assert {r.type for r in explainer.why("u0", history, "i39").reasons} <= {"latent"}
+    assert {r.type for r in ranker.why("u0", history, "i39").reasons} <= {"latent"}
 
 
 # The MLP of hybrid-paper needs more data than this. test_ratings.py gives it an easier taste.
@@ -179,7 +179,7 @@ def test_a_model_trained_on_cuda_scores_the_same_on_the_cpu(model):
     run.info.name = f"cuda-{model}"
     on_cpu = load_run(run.save(), CPU).model(histories)
     torch.testing.assert_close(run.model(histories).cpu(), on_cpu, atol=1e-3, rtol=1e-3)
-    item = Explainer(run).why("u0", histories.select(torch.tensor([0])), "i39")
+    item = Ranker(run).why("u0", histories.select(torch.tensor([0])), "i39")
     total = item.base + sum(reason.contribution for reason in item.reasons)
     assert total == pytest.approx(item.score, abs=1e-4)
 
@@ -189,6 +189,6 @@ def test_a_model_trained_on_cuda_scores_the_same_on_the_cpu(model):
 def test_the_least_data_that_can_be_split_trains(model, ordered):
     rows = pd.DataFrame({"user": list("aaaabbbb"), "item": list("wxyzzyxw"), "rating": 3})
     tables = Tables("least", rows, ordered=ordered).tidy()
-    explainer = Explainer(trained(tables, model, **quick_settings(model)))
-    results = explainer.recommend(["a", "b"], Histories.of(to_heterodata(tables)), 10)
+    ranker = Ranker(trained(tables, model, **quick_settings(model)))
+    results = ranker.recommend(["a", "b"], Histories.of(to_heterodata(tables)), 10)
     assert [result.items for result in results] == [(), ()]

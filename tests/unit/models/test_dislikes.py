@@ -8,9 +8,9 @@ from kgrec.loaders import movielens
 from synthetic import small_tables, trained
 
 from kgrec.data.histories import Histories
-from kgrec.explain.explainer import Explainer
-from kgrec.explain.request import History
 from kgrec.models.rcf.encoder import ContextEncoder
+from kgrec.request import History
+from kgrec.serving.ranker import Ranker
 from kgrec.tables import Tables
 
 
@@ -29,16 +29,16 @@ def test_which_item_got_one_star_changes_no_score(ordered):
     assert not torch.allclose(*model(dataclasses.replace(both, rating=both.rating + 1)))
 
 
-def top_ten(explainer, items, ratings):
-    ((_, top, _),) = explainer.top(explainer.histories([None], [History.of(items, ratings)]), 10)
-    return {explainer.vocabulary.ids[item] for item in top[0]}
+def top_ten(ranker, items, ratings):
+    ((_, top, _),) = ranker.top(ranker.histories([None], [History.of(items, ratings)]), 10)
+    return {ranker.index.ids[item] for item in top[0]}
 
 
 def test_swapping_likes_and_dislikes_swaps_the_list(real_data):
-    explainer = Explainer(trained(movielens.load(real_data / "ml-latest-small"), epochs=3))
+    ranker = Ranker(trained(movielens.load(real_data / "ml-latest-small"), epochs=3))
     family, horror = ["1", "364", "588"], ["1407", "1982", "1347"]
     one, other = (
-        top_ten(explainer, family + horror, [first] * 3 + [second] * 3)
+        top_ten(ranker, family + horror, [first] * 3 + [second] * 3)
         for first, second in ((5, 1.5), (1.5, 5))
     )
     assert len(one & other) <= 2
@@ -49,9 +49,9 @@ def test_the_lowest_number_in_the_data_need_not_be_a_dislike(levels, own):
     rng = np.random.default_rng(0)
     pairs = [(u, u % 2 * 20 + i) for u in range(80) for i in rng.choice(20, 7, replace=False)]
     rows = pd.DataFrame(pairs, columns=["user", "item"]).assign(rating=rng.choice(levels, 560))
-    explainer = Explainer(trained(Tables("two groups", rows).tidy(), epochs=20, dim=16))
+    ranker = Ranker(trained(Tables("two groups", rows).tidy(), epochs=20, dim=16))
     for first in (0, 20):
-        top = top_ten(explainer, [str(first + n) for n in range(4)], [own] * 4)
+        top = top_ten(ranker, [str(first + n) for n in range(4)], [own] * 4)
         assert all(first <= int(item) < first + 20 for item in top)
 
 

@@ -1,7 +1,7 @@
 import shutil
 from types import SimpleNamespace
 
-from kgrec.api.doctor import doctor
+from kgrec.diagnostics import doctor
 
 
 def by_name():

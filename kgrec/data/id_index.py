@@ -1,0 +1,123 @@
+"""Between outside ids and the numbers of a run's catalogue."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import chain, repeat
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch_geometric.data import HeteroData
+
+from kgrec.data.catalogue import NO_LINK, Catalogue, Incidence
+from kgrec.data.export import HAS
+from kgrec.data.histories import NO_USER, Histories
+from kgrec.domains import LATENT
+from kgrec.errors import KgrecError
+from kgrec.request import Filters, History
+from kgrec.spelling import closest
+
+# A link's type, its value, the value's name, and whether it is given outright.
+Link = tuple[str, str | None, str | None, bool]
+
+
+class IdIndex:
+    def __init__(self, data: HeteroData, catalogue: Catalogue) -> None:
+        self._data, self._catalogue = data, catalogue
+        self.domain: str = data.domain
+        self.ids: list[str] = data["item"].ids
+        self.names: list[str] = data["item"].names
+        self.items = {id_: number for number, id_ in enumerate(self.ids)}
+        self._users = {id_: number for number, id_ in enumerate(data["user"].ids)}
+
+    def number(self, item: str) -> Tensor:
+        """[1]."""
+        if item not in self.items:
+            raise KgrecError(f"Item {item!r} was added a moment ago. Ask again.")
+        return torch.tensor([self.items[item]])
+
+    def histories(self, users: Sequence[str | None], histories: Sequence[History]) -> Histories:
+        """Items that are not in the catalogue are passed over."""
+        item = self._numbers(chain.from_iterable(h.items for h in histories))
+        columns = (
+            np.array([self._users.get(user, NO_USER) for user in users], np.int64),
+            np.cumsum([0, *(len(h.items) for h in histories)], dtype=np.int64),
+            item,
+            np.fromiter(chain.from_iterable(h.ratings for h in histories), np.float32),
+            np.fromiter(chain.from_iterable(h.times for h in histories), np.float64),
+        )
+        numbered = Histories(*map(torch.from_numpy, columns))
+        return numbered if (item >= 0).all() else numbered.where(numbered.item >= 0)
+
+    def mask(self, items: Iterable[str]) -> Tensor:
+        """[N], true for these items."""
+        marks = np.zeros(len(self.ids) + 1, bool)  # unknown ones land in the spare last place
+        marks[self._numbers(items)] = True
+        return torch.from_numpy(marks[:-1])
+
+    def passing(self, filters: Filters) -> Tensor:
+        """[N], true for the items that the lists and the conditions let through."""
+        passing = ~self.mask(filters.deny)
+        if filters.allow is not None:
+            passing &= self.mask(filters.allow)
+        for type_, names in filters.where:
+            values = [value for name in names for value in self._values_named(type_, name)]
+            _, items = self.items_of.of(torch.tensor(values, dtype=torch.long))
+            passing &= torch.zeros_like(passing).index_fill_(0, items, True)
+        return passing
+
+    @cached_property
+    def links(self) -> dict[int, Link]:
+        catalogue, labels = self._catalogue, [*self._data.relation_values, None]
+        columns = (catalogue.link_type, catalogue.link_label, catalogue.link_given)
+        rows = zip(*(column.tolist() for column in columns), strict=True)
+        links: dict[int, Link] = {NO_LINK: (LATENT, None, None, False)}
+        for link, (t, label, given) in enumerate(rows):
+            id_, name = [labels[label]] * 2 if given else self.values[label][1:]
+            links[link] = (catalogue.types[t], id_, name, given)
+        return links
+
+    @cached_property
+    def values(self) -> list[tuple[str, str, str]]:
+        """Each value's type, id and name."""
+        values = self._data["value"]
+        types = map(self._data.relation_types.__getitem__, values.type.tolist())
+        return list(zip(types, values.ids, values.names, strict=True))
+
+    @cached_property
+    def values_of(self) -> Incidence:
+        item, value = self._data[HAS].edge_index
+        return Incidence(item, value, len(self.ids))
+
+    @cached_property
+    def items_of(self) -> Incidence:
+        item, value = self._data[HAS].edge_index
+        return Incidence(value, item, len(self.values))
+
+    def _numbers(self, items: Iterable[str]) -> np.ndarray:
+        return np.fromiter(map(self.items.get, items, repeat(-1)), np.int64)
+
+    @cached_property
+    def _by_spelling(self) -> dict[str, dict[str, list[int]]]:
+        found: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for number, (type_, id_, name) in enumerate(self.values):
+            for spelling in {_folded(id_), _folded(name)}:
+                found[_folded(type_)][spelling].append(number)
+        return dict(found)
+
+    def _values_named(self, type_: str, name: str) -> list[int]:
+        """By id or name, in any case. Two people can have one name."""
+        if (of_type := self._by_spelling.get(_folded(type_))) is None:
+            types = ", ".join(self._by_spelling)
+            remedy = f"Choose from: {types}." if types else "This dataset's items have no values."
+            raise KgrecError(f"There is no value type {type_[:100]!r}. {remedy}")
+        if _folded(name) in of_type:
+            return of_type[_folded(name)]
+        names = sorted({self.values[numbers[0]][2] for numbers in of_type.values()})
+        similar = [names[place] for place in closest(name, names)] or names[:5]
+        raise KgrecError(f"No item has the {type_} {name[:100]!r}. Try: {'; '.join(similar)}.")
+
+
+def _folded(text: str) -> str:
+    return " ".join(text.replace("_", " ").casefold().split())

@@ -1,0 +1,1 @@
+"""The connection: transactions, statements, errors and the write lock."""

@@ -1,0 +1,101 @@
+"""The graph read back as data frames."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+import pyarrow as pa
+
+from kgrec.errors import KgrecError
+from kgrec.graph.connection.database import Database
+from kgrec.graph.datasets import Dataset, find_dataset, reading
+from kgrec.graph.read.edges import read_edges
+from kgrec.memory import check_export
+from kgrec.tables import COLUMNS, Tables
+
+_TYPES = {
+    table: {column: dtype for column, (dtype, _) in columns.items()}
+    for table, columns in COLUMNS.items()
+}
+_INTERACTED = {
+    "rating": pa.float64(),
+    "time": pa.float64(),
+    "count": pa.int64(),
+    "test": pa.bool_(),
+    "seq": pa.float64(),
+}
+_RELATED = {"type": pa.string(), "value": pa.string(), "derived": pa.bool_()}
+
+
+def read_tables(db: Database, dataset: Dataset, *, derived: bool) -> Tables:
+    """The whole dataset, with the edges added by hand, and the derived ones if asked for.
+
+    Interactions are in `seq` order and items in catalogue order. Values and relations are sorted by
+    their items' places, so their order does not depend on how or when they were loaded.
+    """
+    check_export(dataset.next_interaction)
+    with reading(db, dataset):
+        interactions = read_interactions(db, dataset).drop(columns="seq")
+        items = read_items(db, dataset)
+        values = read_values(db, dataset)
+        relations = read_relations(db, dataset, derived=derived, by_hand=True)
+    now = find_dataset(db, dataset.name)
+    if now.fingerprint != dataset.fingerprint or (dataset.committing and not now.committing):
+        raise KgrecError(
+            f"{dataset.name} was changed by another command while it was being read. "
+            "Run this command again."
+        )
+    catalogue = pd.Index(items["id"])
+    return Tables(
+        dataset.name,
+        interactions,
+        items,
+        _sorted(values, ["item", "type", "id"], catalogue),
+        _sorted(relations, ["derived", "source", "target", "type", "value"], catalogue),
+        ordered=dataset.ordered,
+        domain=dataset.domain,
+    )
+
+
+def list_users(db: Database, dataset: Dataset) -> list[str]:
+    return list(db.one("export/users", load=dataset.load)["users"])
+
+
+def read_interactions(
+    db: Database, dataset: Dataset, users: Sequence[str] | None = None
+) -> pd.DataFrame:
+    """The interactions of these users, or of all, with their `seq` and in that order."""
+    nodes = db.one("export/user_nodes", load=dataset.load, users=users)
+    defaults = {"count": 1, "test": False}
+    rows = read_edges(db, dataset.load, "export/interactions", nodes, _INTERACTED, defaults)
+    # Edges added by hand have no `seq`. Only they can tie, and a stable sort is ten times slower.
+    order = ["seq", "user", "item"] if rows["seq"].hasnans else "seq"
+    return rows.sort_values(order, ignore_index=True)
+
+
+def read_items(db: Database, dataset: Dataset) -> pd.DataFrame:
+    rows = db.one("export/items", load=dataset.load)["rows"]
+    return pd.DataFrame(rows, columns=list(_TYPES["items"]), dtype=object).astype(_TYPES["items"])
+
+
+def read_values(db: Database, dataset: Dataset) -> pd.DataFrame:
+    nodes = db.one("export/value_nodes", load=dataset.load)
+    rows = read_edges(db, dataset.load, "export/values", nodes, {}, {})
+    return rows[list(_TYPES["values"])].drop_duplicates(ignore_index=True)
+
+
+def read_relations(db: Database, dataset: Dataset, *, derived: bool, by_hand: bool) -> pd.DataFrame:
+    nodes = db.one("export/item_nodes", load=dataset.load)
+    defaults = {"type": "related", "derived": False}
+    wanted = {"derived": derived, "by_hand": by_hand}
+    rows = read_edges(db, dataset.load, "export/relations", nodes, _RELATED, defaults, **wanted)
+    rows["value"] = rows["value"].mask(rows["value"] == "")
+    return rows.rename(columns={"item": "target"}).drop_duplicates(ignore_index=True)
+
+
+def _sorted(rows: pd.DataFrame, columns: list[str], catalogue: pd.Index) -> pd.DataFrame:
+    def place_of_items(column: pd.Series) -> pd.Series:
+        if column.name not in ("item", "source", "target"):
+            return column
+        return pd.Series(catalogue.get_indexer(pd.Index(column)))
+
+    return rows.sort_values(columns, key=place_of_items, ignore_index=True)

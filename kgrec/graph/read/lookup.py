@@ -1,0 +1,179 @@
+"""From what a user typed to a node, and from a user to their history."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from neo4j import Record
+
+from kgrec.errors import KgrecError
+from kgrec.graph.connection.database import Database
+from kgrec.graph.connection.pipeline import batches, pipelined
+from kgrec.graph.datasets import Dataset, reading
+from kgrec.ids import clean_id
+from kgrec.ratings import Scale, read_scale
+from kgrec.request import History
+from kgrec.spelling import closest
+
+_Item = tuple[str, str, int | None]  # id, name, year
+_USERS_PER_BATCH = 200
+_CANDIDATES = 8
+_SHOWN_CHARACTERS = 200
+_YEAR = re.compile(r" ?\((\d{4})\)$")
+_TRAILING_ARTICLE = re.compile(r"^(.*), (the|an?)$")
+_ARTICLE = re.compile(r"^(the|an?) ")
+
+
+class NotFoundError(KgrecError):
+    """The dataset has no such user or item."""
+
+
+def user_id(db: Database, dataset: Dataset, given: object) -> str:
+    """The clean id, unless the graph holds a user by just what was given."""
+    unclean = isinstance(given, str) and (given != given.strip() or "\0" in given)
+    if unclean and db.run("lookup/user", load=dataset.load, id=given):
+        return str(given)
+    return clean_id(given, "a user")
+
+
+def stored_ratings(db: Database, dataset: Dataset) -> list[float]:
+    """A sample."""
+    return list(db.one("lookup/ratings", load=dataset.load)["ratings"])
+
+
+def rating_scale(db: Database, dataset: Dataset) -> Scale | None:
+    return read_scale(stored_ratings(db, dataset), dataset.rating_scale)
+
+
+def require_user(db: Database, dataset: Dataset, user: str) -> str:
+    """The element id of a user's node."""
+    if found := db.run("lookup/user", load=dataset.load, id=user):
+        return str(found[0]["node"])
+    raise unknown_user(db, dataset, user)
+
+
+def unknown_user(db: Database, dataset: Dataset, user: str) -> NotFoundError:
+    examples = ", ".join(repr(row["id"]) for row in db.run("lookup/some_users", load=dataset.load))
+    return NotFoundError(
+        f"There is no user {user[:_SHOWN_CHARACTERS]!r} in {dataset.name}. "
+        f"Use one of your ids, such as {examples}."
+    )
+
+
+def find_histories(db: Database, dataset: Dataset, users: Sequence[str]) -> dict[str, History]:
+    """Those of the users who are in the graph."""
+    return _histories(db.run("lookup/histories", load=dataset.load, users=list(users)))
+
+
+def stream_histories(
+    db: Database, dataset: Dataset, users: Sequence[str]
+) -> Iterator[dict[str, History]]:
+    """The same in batches, of which the server reads the next while the caller works on one."""
+    asked = ({"load": dataset.load, "users": batch} for batch in batches(users, _USERS_PER_BATCH))
+    return map(_histories, pipelined(db, "lookup/histories", asked))
+
+
+def find_history(db: Database, dataset: Dataset, user: str) -> History:
+    with reading(db, dataset):
+        if found := find_histories(db, dataset, [user]):
+            return found[user]
+        raise unknown_user(db, dataset, user)
+
+
+def find_item(db: Database, dataset: Dataset, id_or_title: str) -> str:
+    """As `Titles.find`, but an id is found without reading all titles."""
+    if db.run("lookup/item", load=dataset.load, id=id_or_title):
+        return id_or_title
+    return Titles(db, dataset).find(id_or_title)
+
+
+class Titles:
+    """All of a dataset's items, for any number of look-ups."""
+
+    def __init__(self, db: Database, dataset: Dataset) -> None:
+        self._dataset = dataset
+        with reading(db, dataset):
+            self._items: list[_Item] = db.one("lookup/titles", load=dataset.load)["items"]
+        self._ids = {item[0] for item in self._items}
+
+    def find(self, id_or_title: str) -> str:
+        """The id of the item with this id or else this title, in any case, the year optional."""
+        for id_ in (id_or_title, id_or_title.strip()):
+            if id_ in self._ids:
+                return id_
+            if id_ in self._dataset.retired:
+                raise NotFoundError(
+                    f"Item {id_[:_SHOWN_CHARACTERS]!r} was retired from {self._dataset.name} by "
+                    "`kgrec forget`."
+                )
+        return self._only(id_or_title, self._titled(id_or_title))
+
+    def find_to_retire(self, id_or_title: str) -> str:
+        """Takes no near match, and finds the same item again once that is retired."""
+        for id_ in (id_or_title, id_or_title.strip()):
+            if id_ in self._ids or id_ in self._dataset.retired:
+                return id_
+        title, year = _title_and_year(id_or_title)
+        matches = []
+        for item in [*self._items, *map(json.loads, self._dataset.retired_titles)]:
+            own_title, own_year = _title_and_year(item[1])
+            if own_title == title and year in (None, own_year or item[2]):
+                matches.append(item)
+        return self._only(id_or_title, matches)
+
+    def _only(self, id_or_title: str, matches: list[_Item]) -> str:
+        name, typed = self._dataset.name, repr(id_or_title[:_SHOWN_CHARACTERS])
+        if len(matches) == 1:
+            return matches[0][0]
+        if not matches:
+            places = closest(id_or_title, [item[1] for item in self._items])
+            similar = _listed([self._items[place] for place in places])
+            remedy = f"The closest are: {similar}." if similar else "Give an id or a title."
+            raise NotFoundError(f"There is no item {typed} in {name}. {remedy}")
+        if len({(title, year) for _, title, year in matches}) == 1:
+            ids = ", ".join(repr(item[0]) for item in matches[:_CANDIDATES])
+            raise KgrecError(
+                f"{len(matches)} ids have the same title {matches[0][1]!r}. "
+                f"Give one of them: {ids}."
+            )
+        raise KgrecError(
+            f"{typed} fits {len(matches)} items: {_listed(matches)}. Give the year or the id."
+        )
+
+    def _titled(self, text: str) -> list[_Item]:
+        """The items whose title fits, by the strictest reading that finds any."""
+        title, year = _title_and_year(text)
+        near = [
+            (own_title, item)
+            for own_title, own_year, item in self.by_bare_title.get(_ARTICLE.sub("", title), ())
+            if year in (None, own_year)
+        ]
+        return [item for own, item in near if own == title] or [item for _, item in near]
+
+    @cached_property
+    def by_bare_title(self) -> dict[str, list[tuple[str, int | None, _Item]]]:
+        found = defaultdict(list)
+        for item in self._items:
+            title, year = _title_and_year(item[1])
+            found[_ARTICLE.sub("", title)].append((title, year or item[2], item))
+        return found
+
+
+def _histories(records: list[Record]) -> dict[str, History]:
+    return {user: History(*columns) for user, *columns in records}
+
+
+def _title_and_year(text: str) -> tuple[str, int | None]:
+    text = " ".join(text.casefold().split())
+    year = _YEAR.search(text)
+    title = _TRAILING_ARTICLE.sub(r"\2 \1", _YEAR.sub("", text))
+    return title, int(year[1]) if year else None
+
+
+def _listed(items: Sequence[_Item]) -> str:
+    return "; ".join(
+        f"{name}{'' if not year or str(year) in name else f' ({year})'} [id {id_}]"
+        for id_, name, year in items[:_CANDIDATES]
+    )

@@ -1,0 +1,1 @@
+"""From a loader's tables to the graph: checks, and what is new in them."""

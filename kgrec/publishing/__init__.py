@@ -1,0 +1,1 @@
+"""Which run is published, and keeping its stored lists up to date."""

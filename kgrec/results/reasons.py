@@ -1,0 +1,50 @@
+"""A score taken apart into its paths."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+TOP_REASONS = 5  # those that a recommendation keeps, and that sentences are made from
+
+# What the reasons are: exact parts of the score; only where the model looked; or none, because an
+# empty history gets the popular items.
+Basis = Literal["contribution", "attention", "popularity"]
+
+
+@dataclass(frozen=True)
+class Reason:
+    """One path from the user through a history item, and a value if they share one, to the item."""
+
+    item: str
+    item_name: str
+    type: str  # LATENT where the two items share nothing
+    value: str | None  # None for the latent relation and for most edges given outright
+    value_name: str | None
+    attention: float  # second level: the path's weight among those of its type
+    contribution: float  # the signed part of the score
+    lift: float  # the contribution, less what this history item gives a typical candidate
+    affinity: float  # the part of the lift that is owed to the items' audiences, not to the value
+    rating: float | None = None  # what the user gave the history item
+    given: bool = False  # the path is a RELATED edge given outright, not a shared value
+
+
+@dataclass(frozen=True)
+class ScoreParts:
+    """`base`, the reasons' contributions and `rest` add up to `score`.
+
+    Where the basis is attention, the score cannot be taken apart, and all of it is `base`.
+    """
+
+    user: str | None  # None for a history that belongs to no user of the graph
+    id: str
+    name: str
+    score: float
+    base: float  # what no path accounts for: in `rcf`, the item's popularity
+    base_lift: float  # the base, less that of a typical candidate
+    reasons: tuple[Reason, ...]  # highest lift first or, without contributions, attention
+    rest: float = 0.0  # the contributions of the reasons left out, where only the top are kept
+    rank: int | None = None
+    domain: str = "item"
+    personal_base: bool = False  # the base holds a vector learned for this user
+    rest_lift: float = 0.0  # the lifts of the reasons left out
+    basis: Basis = "contribution"
+    seen: bool = False  # the item is in the history, and was scored from the rest of it

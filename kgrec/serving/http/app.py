@@ -1,0 +1,116 @@
+"""The routes. Each passes its fields to the `Recommender` method of the same name."""
+
+from collections.abc import Awaitable, Callable
+from importlib.metadata import version
+from typing import Annotated, Any
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import FastAPI, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel
+from pydantic_core import to_json
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+
+from kgrec.errors import KgrecError
+from kgrec.graph.connection.failures import DatabaseError
+from kgrec.graph.read.lookup import NotFoundError
+from kgrec.results.explanation import SimilarItems
+from kgrec.serving.http import schemas
+from kgrec.serving.http.guard import TRUSTED, Guard
+from kgrec.serving.recommender import Recommender
+from kgrec.serving.state import NoModelError
+
+MAX_BODY_BYTES = 1 << 20
+_LOOPBACK_NAMES = ["localhost", "127.0.0.1", "[::1]"]
+_STATUS = {NotFoundError: 404, NoModelError: 503, DatabaseError: 503}
+_READING_THREADS = 32
+
+
+def create_app(
+    recommender: Recommender, token: str | None = None, *, host: str = "localhost"
+) -> FastAPI:
+    """Without a token, only requests that name loopback or `host` are answered."""
+    app = FastAPI(
+        title="kgrec",
+        version=version("kgrec"),
+        # These pages would run scripts from elsewhere with this origin's right to write.
+        docs_url=None,
+        redoc_url=None,
+        max_body_size=MAX_BODY_BYTES,
+        responses={status: {"model": schemas.Refusal} for status in ("4XX", 503)},
+        exception_handlers={KgrecError: _refuse, RequestValidationError: _refuse_fields},
+    )
+    app.add_middleware(Guard, token=token)
+    if token is None:  # or else a page could point a name of its own at loopback, and be at home
+        app.add_middleware(TrustedHostMiddleware, allowed_hosts=[*_LOOPBACK_NAMES, host.lower()])
+    _add_routes(app, recommender)
+    if token is not None:
+        described = app.openapi()
+        described["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        described["security"] = [{"token": []}]
+    return app
+
+
+def _add_routes(app: FastAPI, recommender: Recommender) -> None:
+    # Observations can wait long for a lock, and must not use up the readers' threads meanwhile.
+    readers, writers = CapacityLimiter(_READING_THREADS), CapacityLimiter(1)
+
+    def route(method: str, name: str, fields: Any, answer: type) -> None:
+        verb = getattr(recommender, name)
+        threads = writers if name == "observe" else readers
+        app.add_api_route(
+            f"/{name}",
+            _endpoint(verb, fields, threads),
+            methods=[method],
+            response_model=answer,
+            name=name,
+            description=verb.__doc__,
+        )
+
+    for name, query, body, answer in (
+        ("recommend", schemas.RecommendQuery, schemas.RecommendBody, schemas.RecommendAnswer),
+        ("why", schemas.WhyQuery, schemas.WhyBody, schemas.ExplanationAnswer),
+        ("similar", schemas.SimilarQuery, schemas.SimilarBody, SimilarItems),
+        ("predict", schemas.PredictQuery, schemas.PredictBody, schemas.PredictAnswer),
+    ):
+        route("POST", name, body, answer)
+        route("GET", name, Annotated[query, Query()], answer)
+    route("POST", "observe", schemas.ObserveBody, schemas.ObserveAnswer)
+
+    @app.get("/health", response_model=schemas.HealthAnswer)
+    def health(request: Request) -> Response:
+        """200 while the model is loaded and the database answers. Details need the token."""
+        found = recommender.health()
+        well = found.status == "ok"
+        brief = {"status": "ok" if well else "unavailable"}
+        return _json(found if request.scope[TRUSTED] else brief, 200 if well else 503)
+
+
+def _endpoint(
+    verb: Callable[..., Any], fields: Any, threads: CapacityLimiter
+) -> Callable[[Any], Awaitable[Response]]:
+    def answer(given: BaseModel) -> Response:
+        result = verb(**vars(given))
+        return _json({"rating": result} if isinstance(result, float) else result.to_dict())
+
+    async def endpoint(given: fields) -> Response:
+        return await to_thread.run_sync(answer, given, limiter=threads)
+
+    return endpoint
+
+
+def _json(content: object, status: int = 200) -> Response:
+    return Response(to_json(content, inf_nan_mode="null"), status, media_type="application/json")
+
+
+async def _refuse(_: Request, error: KgrecError) -> Response:
+    status = next((code for kind, code in _STATUS.items() if isinstance(error, kind)), 400)
+    return _json({"detail": str(error)}, status)
+
+
+async def _refuse_fields(request: Request, error: RequestValidationError) -> Response:
+    """One sentence, where FastAPI's own answer would repeat the input."""
+    if request.method == "POST" and "json" not in request.headers.get("content-type", ""):
+        return _json({"detail": "Send JSON, with `Content-Type: application/json`."}, 415)
+    first = error.errors()[0]
+    return _json({"detail": f"{'.'.join(map(str, first['loc']))[:200]!r}: {first['msg']}."}, 422)

@@ -1,0 +1,178 @@
+"""A run at work: histories in, ranked and explained items out."""
+
+from collections import deque
+from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager
+from dataclasses import dataclass
+from threading import Lock
+
+import torch
+from torch import Tensor
+
+from kgrec.data.histories import Histories
+from kgrec.data.id_index import IdIndex
+from kgrec.data.ragged import batches_by_size, pointers
+from kgrec.errors import KgrecError
+from kgrec.evaluation.ranking import blocks, history_blocks, rank_of, top_items, unseen
+from kgrec.explain.attribution import typical_items
+from kgrec.explain.explainer import Listed, explain, explain_lists
+from kgrec.models.rating import RatingModel
+from kgrec.request import Filters, History
+from kgrec.results.explanation import Explanation, Recommendations
+from kgrec.training.run import Run
+
+_BLOCK_ENTRIES = 1 << 17
+_ONE_AT_A_TIME = Lock()
+
+
+@dataclass(frozen=True, eq=False)
+class _Question:
+    kind: tuple[int, bool]  # k, and whether seen items may be listed
+    user: str | None
+    history: History
+    allowed: Tensor
+    answer: Future[Recommendations]
+
+
+@contextmanager
+def on_one_thread() -> Iterator[None]:
+    """For a single call, whose small tensors would not repay waking torch's other threads."""
+    with _ONE_AT_A_TIME, torch.inference_mode():
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(threads)
+
+
+class Ranker:
+    def __init__(self, run: Run, retired: Collection[str] = ()) -> None:
+        self.run, self.model = run, run.model
+        self.index = IdIndex(run.catalogue, run.model.catalogue)
+        self.eligible = ~self.index.mask(retired)
+        self.typical = typical_items(self.model.counts)
+        self._waiting: deque[_Question] = deque()
+
+    def histories(self, users: Sequence[str | None], histories: Sequence[History]) -> Histories:
+        return self.index.histories(users, histories).on_scale(self.run.info.rating_scale)
+
+    def allowed(self, filters: Filters) -> Tensor:
+        """[N], before anyone's seen items are left out."""
+        return self.eligible & self.index.passing(filters) if filters else self.eligible
+
+    @torch.no_grad()
+    def top(
+        self, histories: Histories, k: int, allowed: Tensor | None = None, *, seen: bool = False
+    ) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+        """For each block of histories: their rows, their top k items or -1, and the scores."""
+        for rows, _, top, scores in self._top(histories, k, allowed, seen):
+            yield rows, top, scores
+
+    @torch.no_grad()
+    def recommend(
+        self,
+        users: Sequence[str | None],
+        histories: Histories,
+        k: int,
+        allowed: Tensor | None = None,
+        *,
+        seen: bool = False,
+    ) -> Iterator[Recommendations]:
+        """`allowed` is [N], or [H, N] with a row for each history."""
+        for rows, block, top, scores in self._top(histories, k, allowed, seen):
+            named, filled = [users[row] for row in rows.tolist()], top >= 0
+            alpha = self.model.type_attention(block.to(self.model.device))
+            row, place = filled.nonzero(as_tuple=True)
+            listed = Listed(row, top[filled], scores[filled], place + 1)
+            items = list(
+                explain_lists(self.model, self.index, self.typical, named, block, listed, seen)
+            )
+            ptr = pointers(filled.sum(1)).tolist()
+            for n, (user, length) in enumerate(zip(named, block.lengths.tolist(), strict=True)):
+                weights = alpha[n].tolist() if alpha is not None and length else []
+                attention = dict(zip(self.model.catalogue.types, weights, strict=False))
+                yield Recommendations(user, tuple(items[ptr[n] : ptr[n + 1]]), attention)
+
+    def recommend_one(
+        self, user: str | None, history: History, k: int, filters: Filters
+    ) -> Recommendations:
+        """For threads. Whoever gets the model next answers all who are waiting, as one batch."""
+        own = _Question((k, filters.seen), user, history, self.allowed(filters), Future())
+        self._waiting.append(own)
+        with on_one_thread():
+            if not own.answer.done():
+                batch = [other for other in self._waiting.copy() if other.kind == own.kind]
+                users, rows, allowed = zip(
+                    *((q.user, q.history, q.allowed) for q in batch), strict=True
+                )
+                try:
+                    asked = users, self.histories(users, rows), k, torch.stack(allowed)
+                    results = list(self.recommend(*asked, seen=filters.seen))
+                except BaseException:  # the others try for themselves
+                    self._waiting.remove(own)
+                    raise
+                for question, result in zip(batch, results, strict=True):
+                    self._waiting.remove(question)
+                    question.answer.set_result(result)
+        return own.answer.result()
+
+    @on_one_thread()
+    def why(self, user: str | None, history: Histories, item_id: str) -> Explanation:
+        """Every path to one item. If the history holds that item, it is left out."""
+        item = self.index.number(item_id)
+        rest = self.model.encode(history.without(item))
+        scores = self.model(rest).cpu() if len(history.item) else self._scores(history)
+        rank = rank_of(scores, unseen(rest, self.eligible), item)
+        listed = Listed(torch.zeros_like(item), item, scores[0, item], rank)
+        return explain(
+            self.model, self.index, self.typical, [user], rest, listed, history.lengths, None
+        )[0]
+
+    @on_one_thread()
+    def predict(self, history: Histories, item_id: str) -> float:
+        """From the rest of the history, if it holds the item."""
+        if not isinstance(self.model, RatingModel) or not self.model.rates:
+            raise KgrecError(
+                f"The run {self.run.info.name} ranks items and predicts no ratings. On data with "
+                "ratings, `kgrec train --model hybrid` makes one that does; choose it with --run."
+            )
+        item = self.index.number(item_id)
+        rest = history.without(item)
+        return self.model.predict(rest, torch.zeros_like(item), item).item()
+
+    def _top(
+        self, histories: Histories, k: int, allowed: Tensor | None, seen: bool
+    ) -> Iterator[tuple[Tensor, Histories, Tensor, Tensor]]:
+        allowed = (self.eligible if allowed is None else allowed).expand(len(histories), -1)
+        for rows in history_blocks(histories, len(self.eligible)):
+            block = self.model.encode(
+                histories if len(rows) == len(histories) else histories.select(rows)
+            )
+            may = allowed.index_select(0, rows)
+            scores = self._scores(block)
+            if seen:
+                scores = self._with_seen(scores, block, may)
+            else:
+                may[block.row, block.item] = False
+            top = top_items(scores, may, k)
+            yield rows, block, top, scores.gather(1, top.clamp(min=0))
+
+    def _scores(self, histories: Histories) -> Tensor:
+        """[H, N]. With an empty history to go by, an item's score is its number of interactions."""
+        scores: Tensor = self.model(histories).cpu()
+        if histories.lengths.all():
+            return scores
+        return torch.where(histories.lengths[:, None] > 0, scores, self.model.counts.cpu())
+
+    def _with_seen(self, scores: Tensor, histories: Histories, allowed: Tensor) -> Tensor:
+        """Score each allowed history item from the rest of its history, as `why` does."""
+        asked = allowed[histories.row, histories.item]
+        rows, items, scores = histories.row[asked], histories.item[asked], scores.clone()
+        for part in batches_by_size(histories.lengths[rows], _BLOCK_ENTRIES):
+            for block in blocks(len(part), len(self.eligible)):
+                row, item = rows[part[block]], items[part[block]]
+                found = self.model(histories.select(row).without(item)).cpu()
+                scores[row, item] = found.gather(1, item[:, None])[:, 0]
+        return scores
