@@ -52,7 +52,7 @@ benchmark: .venv/installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)
 
 gpu: .venv/installed-dev
-	$(BIN)/python -m benchmarks.gpu $(ARGS)
+	$(BIN)/python -m benchmarks gpu $(ARGS)
 
 # Pins what pyproject.toml has gained, for every platform, and keeps the pins that still fit.
 constraints: | $(NEED_UV)

@@ -1,51 +1,61 @@
-"""The default model against the baselines and the peers, as Markdown.
+"""The default model against the baselines and the peers."""
 
-python -m benchmarks.accuracy rcf-ml100k ml-1m-half --seeds 3 --relations --cold
-"""
+from dataclasses import replace
 
-import argparse
+import torch
 
+from benchmarks.bench import Bench
 from benchmarks.content import content_ranks
-from benchmarks.datasets import DATASETS, load
-from benchmarks.measured import Bench
-from kgrec.evaluation.comparison import as_rows, markdown, standings
+from benchmarks.datasets import load
+from kgrec.data.histories import NO_USER
 from kgrec.evaluation.protocol import Protocol, SplitKind
+from kgrec.evaluation.ranking import target_ranks
 from kgrec.evaluation.summary import groups_by, item_counts
-
-PEERS = ("sasrec", "hstu", "kgat", "kgin", "als")
-WITHOUT = "rcf:relations=none"
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy", description=__doc__)
-    parser.add_argument("datasets", nargs="+", choices=DATASETS)
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--relations", action="store_true", help="also train without relations")
-    parser.add_argument("--cold", action="store_true", help="also run the cold-item split")
-    arguments = parser.parse_args()
-    for name in arguments.datasets:
-        bench = Bench(load(name))
-        ours = {"rcf": bench.ranks("rcf", arguments.seeds)}
-        baselines = ["ease-recent"] * bench.data.ordered + ["ease", "popular"]
-        others = bench.peers(*PEERS) | {model: bench.ranks(model) for model in baselines}
-        bench.print_table(name, ours | others)
-        if arguments.relations:
-            print_relations(bench, arguments.seeds)
-        if arguments.cold:
-            cold = Bench(bench.data, Protocol(SplitKind.COLD))
-            content = {"content neighbours": [content_ranks(cold.data, cold.split)]}
-            cold.print_table(name, {"rcf": cold.ranks("rcf", arguments.seeds)} | content)
+from kgrec.models.registry import parse_variant
+from kgrec.training.devices import pick_device
+from kgrec.training.trainer import train_model
 
 
-def print_relations(bench: Bench, seeds: int) -> None:
-    ranks = {variant: bench.ranks(variant, seeds) for variant in ("rcf", WITHOUT)}
-    bench.print_table(f"{bench.data.dataset}, with and without relations", ranks)
-    counts = item_counts(bench.split)[bench.split.test.target]
-    rare = groups_by(counts)[0]
-    print(f"\nThe rarest third of the test items: up to {counts[rare].max()} interactions\n")
+def accuracy(
+    dataset: str, peer: list[str] | None = None, budget: float = 600, seeds: int = 3
+) -> None:
+    """Rank all items. Each peer is tuned for `budget` CPU seconds."""
+    bench = Bench(load(dataset))
+    baselines = ["ease-recent"] * bench.data.ordered + ["ease", "popular"]
+    ranks = {"rcf": bench.ours("rcf", seeds)} | bench.peers(peer or [], budget)
+    bench.print("Accuracy", ranks | {model: bench.ours(model) for model in baselines})
+
+
+def relations(dataset: str, seeds: int = 3) -> None:
+    """What the relations add for all items, for rare ones, and for those without interactions."""
+    bench = Bench(load(dataset))
+    ranks = {variant: bench.ours(variant, seeds) for variant in ("rcf", "rcf:relations=none")}
+    bench.print("All items", ranks)
+    rare = groups_by(item_counts(bench.split)[bench.split.test.target])[0]
     among = {variant: [rank[rare] for rank in seeded] for variant, seeded in ranks.items()}
-    print(markdown(*as_rows(standings(among))), flush=True)
+    bench.print("The rarest third of the test items", among)
+    cold = Bench(bench.data, Protocol(SplitKind.COLD))
+    content = {"content neighbours": [content_ranks(cold.data, cold.split)]}
+    cold.print("Cold items", {"rcf": cold.ours("rcf", seeds)} | content)
 
 
-if __name__ == "__main__":
-    main()
+def new_users(dataset: str, model: str = "rcf") -> None:
+    """Train on each half of the users, and rank everyone by both models."""
+    bench = Bench(load(dataset))
+    split, known = bench.split, bench.split.test.histories
+    first = torch.rand(len(split.train), generator=torch.Generator().manual_seed(0)) < 0.5
+    strangers = replace(known, user=torch.full_like(known.user, NO_USER))
+    bare = replace(strangers, rating=known.rating * torch.nan, time=known.time * torch.nan)
+    cases = {"in training": known, "left out": strangers, "left out, items only": bare}
+    ranks = {case: torch.zeros(len(known), dtype=torch.long) for case in cases}
+    for half in (first, ~first):
+        train = split.train.where(half[split.train.row])
+        validation = split.validation.select(half[split.validation.histories.user].nonzero()[:, 0])
+        fitted, _ = train_model(
+            *parse_variant(model), bench.data, train, validation, 0, pick_device()
+        )
+        for case, histories in cases.items():
+            among = half[known.user] == (histories is known)
+            rank = target_ranks(fitted, replace(split.test, histories=histories))
+            ranks[case][among] = rank[among]
+    bench.print(model, {case: [rank] for case, rank in ranks.items()})

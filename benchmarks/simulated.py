@@ -12,9 +12,8 @@ The files are written once under kgrec's cache folder, in the layout of the real
 """
 
 import shutil
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,26 +21,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from benchmarks.sources import Source, data_folder, real
-from kgrec.files import replacing
-from kgrec.home import cache_dir
-
 SEED = 0
 TASTES = 3  # for each user
 BY_TASTE = 0.6  # the share of draws that follow a taste
 KKBOX_USERS, KKBOX_LISTENS = 24_613, 2_170_000
-_FILMS = "ml-1m-untimed"
-
-
-def source(name: str) -> Source:
-    loader, write = _SIMULATED[name]
-    folder = cache_dir() / "benchmarks" / name
-    if not folder.exists():
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(folder) as draft:
-            draft.mkdir()
-            write(draft)
-    return Source(name, loader, (folder,), real(_FILMS).options if loader == "movielens" else {})
 
 
 def simulate(
@@ -67,9 +50,9 @@ def simulate(
         user = np.repeat(np.arange(len(lengths)), missing)
         follows = rng.random(len(user)) < BY_TASTE * sharpness
         chosen = np.where(follows, tastes[user, rng.integers(TASTES, size=len(user))], everything)
-        reach = np.concatenate([[0], np.cumsum(popularity[member] ** sharpness)])
-        point = rng.uniform(reach[start[chosen]], reach[start[chosen + 1]])
-        entry = np.minimum(np.searchsorted(reach, point, "right"), start[chosen + 1]) - 1
+        cumulative = np.concatenate([[0], np.cumsum(popularity[member] ** sharpness)])
+        point = rng.uniform(cumulative[start[chosen]], cumulative[start[chosen + 1]])
+        entry = np.minimum(np.searchsorted(cumulative, point, "right"), start[chosen + 1]) - 1
         pairs, first = np.unique(user * items + member[entry], return_index=True)
         place = np.searchsorted(found, pairs)
         new = np.append(found, -1)[place] != pairs
@@ -82,10 +65,10 @@ def simulate(
     return pd.DataFrame({"user": user, "item": item, "by_taste": by_taste[order]})
 
 
-def _write_kkbox(folder: Path) -> None:
+def write_kkbox(real: Any, folder: Path) -> None:
     rng = np.random.default_rng(SEED)
     mapping = shutil.copyfile(
-        data_folder("rcf-kkbox") / "auxiliary-mapping.txt", folder / "auxiliary-mapping.txt"
+        real.paths[0] / "auxiliary-mapping.txt", folder / "auxiliary-mapping.txt"
     )
     songs = pd.read_csv(mapping, sep="|", header=None, dtype="str")
     values = pd.concat([f"{n}:" + songs[n].str.split(",").explode().dropna() for n in range(1, 5)])
@@ -101,9 +84,9 @@ def _write_kkbox(folder: Path) -> None:
     _write(rows[last], "\t", folder / "test.txt")
 
 
-def _write_films(folder: Path, times: int) -> None:
+def write_films(real: Any, folder: Path, times: int) -> None:
     rng = np.random.default_rng(SEED)
-    given = real(_FILMS).tables().tidy()
+    given = real.tables()
     films = pd.Index(given.items["id"])
     values = given.values.groupby(["type", "id"]).ngroup()
     has = np.stack([films.get_indexer(given.values["item"]), values], 1)
@@ -120,18 +103,10 @@ def _write_films(folder: Path, times: int) -> None:
         "time": 956_703_932 + pd.Series(gaps).groupby(rows["user"]).cumsum(),
     }
     _write(pd.DataFrame(ratings), "::", folder / "ratings.dat")
-    shutil.copyfile(data_folder(_FILMS) / "movies.dat", folder / "movies.dat")
+    shutil.copyfile(real.paths[0] / "movies.dat", folder / "movies.dat")
 
 
 def _write(rows: pd.DataFrame, separator: str, path: Path) -> None:
     columns = [pa.array(rows[name]).cast(pa.string()) for name in rows]
     lines = pa.table({"line": pc.binary_join_element_wise(*columns, separator)})
     csv.write_csv(lines, path, csv.WriteOptions(include_header=False, quoting_style="none"))
-
-
-_SIMULATED: dict[str, tuple[str, Callable[[Path], None]]] = {
-    "kkbox-simulated": ("rcf", _write_kkbox),
-    "ml-1m-simulated": ("movielens", partial(_write_films, times=1)),
-    "ml-1m-x10-simulated": ("movielens", partial(_write_films, times=10)),
-}
-SIMULATED = tuple(_SIMULATED)

@@ -1,7 +1,5 @@
 """Other packages' recommenders, on kgrec's split and scored by kgrec's metric code.
 
-    python -m benchmarks.peers rcf-ml100k sasrec hstu --budget 420
-
 Each package runs in its own environment, which uv builds under kgrec's cache folder from a pinned
 file in `requirements/`. The harness talks to it through a pipe and a folder of NumPy files.
 
@@ -10,6 +8,7 @@ Method:
   reach it in a seeded random order.
 - After each epoch it scores every item for the validation histories. The harness masks the seen
   items and ranks. A trial ends when validation NDCG@10 stops rising.
+- A rating peer predicts the held-out pairs in the same way, and is chosen by validation RMSE.
 - Trials follow the list in `settings.py` until the list or the budget ends. The budget is CPU time
   on one thread, and counts training and validation. A second run with a larger budget keeps the
   finished trials and goes on from there.
@@ -18,6 +17,5 @@ Method:
 - SASRec and HSTU read those histories, and ALS folds them in. RecBole's models have one vector for
   each user, so they cannot use the validation item. No peer gets a held-out item's time.
 
-Each module in `workers/` says where it departs from its package's defaults. The result goes to
-`benchmarks/results/peers/<dataset>/<peer>.json`.
+Each module in `workers/` says where it departs from its package's defaults.
 """

@@ -11,10 +11,6 @@ REQUIREMENTS = Path(__file__).parent / "requirements"
 PYTHON_VERSIONS = {"recbole": "3.10"}  # the others take 3.11
 
 
-def worker_command(package: str) -> list[str]:
-    return [str(python_for(package)), "-m", f"benchmarks.peers.workers.{package}_models"]
-
-
 def python_for(package: str) -> Path:
     """The interpreter of the package's environment, which is built if its pins have changed."""
     folder = cache_dir() / "peers" / package

@@ -33,7 +33,8 @@ class Facts:
 
 @dataclass(frozen=True)
 class Peer:
-    package: str
+    environment: str
+    worker: str
     patience: int  # validations without a gain that end a trial
     candidates: Callable[[Facts], list[Settings]]
 
@@ -88,20 +89,47 @@ def _recbole(model: str, *changes: Settings) -> Peer:
         }
         return [shared | change for change in changes]
 
-    return Peer("recbole", 4, candidates)
+    return Peer("recbole", "recbole", 4, candidates)
 
 
 def _variants(first: Settings, *changes: Settings) -> list[Settings]:
     return [first, *(first | change for change in changes)]
 
 
+def _myfm(facts: Facts, **more: bool) -> list[Settings]:
+    sizes = [(32, 300)] if facts.large else [(10, 500), (20, 500)]
+    return [{"rank": rank, "sweeps": sweeps, **more} for rank, sweeps in sizes]
+
+
+def _svdpp(facts: Facts) -> list[Settings]:
+    fixed = {"n_factors": 20, "n_epochs": 30, "lr_all": 0.01}
+    return [fixed | {"reg_all": penalty} for penalty in ([0.04] if facts.large else [0.06, 0.1])]
+
+
+def _neumf(facts: Facts) -> list[Settings]:
+    fixed = {"factors": 32, "lr": 0.002, "epochs": 20}
+    return [fixed | {"decay": decay} for decay in ([3e-5] if facts.large else [1e-4, 4e-4])]
+
+
+def _convmf(facts: Facts) -> list[Settings]:
+    fixed = {"n_epochs": 6, "cnn_epochs": 1, "emb_dim": 50, "max_len": 50}
+    penalties = [(10, 100)] if facts.large else [(3, 30), (1, 100)]
+    return [fixed | {"lambda_u": user, "lambda_v": item} for user, item in penalties]
+
+
 PEERS = {
-    "sasrec": Peer("rectools", 4, _sasrec),
-    "hstu": Peer("rectools", 4, _hstu),
-    "als": Peer("implicit", 1, _als),
+    "sasrec": Peer("rectools", "rectools", 4, _sasrec),
+    "hstu": Peer("rectools", "rectools", 4, _hstu),
+    "als": Peer("implicit", "implicit", 1, _als),
     "kgat": _recbole("KGAT", NARROW_RELATIONS | {"learning_rate": 0.02}, {}, DECAY),
     "kgin": _recbole("KGIN", {}, DECAY, {"context_hops": 3}),
     "cke": _recbole("CKE", NARROW_RELATIONS | {"train_batch_size": 2048}, {}, DECAY),
     "fm": _recbole("FM", NARROW_FEATURES | DECAY, DECAY, {}),
     "nfm": _recbole("NFM", NARROW_FEATURES | ONE_LAYER, ONE_LAYER, ONE_LAYER | DECAY),
+    # These predict ratings.
+    "myfm": Peer("myfm", "myfm", 1, _myfm),
+    "myfm-content": Peer("myfm", "myfm", 1, lambda facts: _myfm(facts, content=True)),
+    "svd++": Peer("myfm", "surprise", 1, _svdpp),
+    "neumf": Peer("cornac", "neumf", 20, _neumf),
+    "convmf": Peer("cornac", "convmf", 1, _convmf),
 }

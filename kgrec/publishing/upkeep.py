@@ -43,7 +43,7 @@ def changing(lock: Lock, renew: Renew | None, notes: list[str]) -> Iterator[Data
             budget.materialize(db, dataset, steps)
         if refresh_now := len(stale) <= _USERS_AT_ONCE:
             notes += _refresh(db, dataset, stale, renew)
-    save_dataset(lock.db, dataset, committing=None)
+    save_dataset(lock.db, dataset, committing=False)
     if not refresh_now:
         notes += _refresh(lock.db, dataset, stale, renew)
     if not relate_now:

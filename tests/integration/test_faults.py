@@ -38,7 +38,7 @@ def proxy(server, database, monkeypatch):
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="the fault script forks")
 def test_a_kill_in_each_command_leaves_no_mixed_state(database, isolated_home):
     options = ["--kills", "7", "--server-kills", "0", "--home", isolated_home]
-    command = [sys.executable, "-m", "benchmarks.faults", *options]
+    command = [sys.executable, "tests/faults.py", *options]
     outcomes = json.loads(subprocess.check_output(command, cwd=Path(__file__).parents[2]))
     assert [sum(counts.values()) for counts in outcomes.values()] == [1] * 7
 

@@ -6,12 +6,10 @@ import json
 import pytest
 from rated import rated_tables
 
-from benchmarks import measured
-from benchmarks.hybrid import measured as measured_ratings
-from benchmarks.hybrid.__main__ import main
-from benchmarks.hybrid.filtering import as_in_the_paper
-from benchmarks.hybrid.peers import _problem
-from benchmarks.hybrid.study import ABLATIONS
+from benchmarks import bench
+from benchmarks.hybrid_paper import ABLATIONS, as_in_the_paper, hybrid_paper
+from benchmarks.peers.exchange import rating_problem
+from kgrec import Protocol
 from kgrec.data.export import INTERACTED, to_heterodata
 from kgrec.errors import KgrecError
 
@@ -32,9 +30,9 @@ def test_the_filter_drops_undescribed_items_and_then_users_with_few_ratings():
 def test_a_peer_is_not_shown_a_held_out_rating():
     data = to_heterodata(rated_tables(users=20))
     data[INTERACTED].rating = data[INTERACTED].rating.cumsum(0)  # no two alike
-    split = measured_ratings.RatingBench(data).split
+    split = bench.Bench(data, Protocol("ratings")).split
     held_out = {*split.validation.asked.rating.tolist(), *split.test.asked.rating.tolist()}
-    problem = _problem(data, split)
+    problem = rating_problem(data, split)
     assert len(problem["asked_item"]) == len(held_out)
     assert not held_out & set(problem["rating"].tolist())
 
@@ -53,11 +51,10 @@ def test_a_users_own_files_go_through_the_whole_study(tmp_path, monkeypatch, cap
         )
     )
     (tmp_path / "glove.txt").write_text("rocket 1 0\nhorse 0 1\n")
-    for module in (measured, measured_ratings):
-        monkeypatch.setattr(module, "RESULTS", tmp_path / "results")
+    monkeypatch.setattr(bench, "RESULTS", tmp_path / "results")
     monkeypatch.setattr("kgrec.models.hybrid.settings.SWEEPS", 8)
-    files = ["--amazon", str(tmp_path / "Toys_5.json"), "--glove", str(tmp_path / "glove.txt")]
-    main([*files, "--peers", "--word-dims", "4", "--set", "epochs=1", "--set", "dim=8"])
+    reviews, glove = str(tmp_path / "Toys_5.json"), str(tmp_path / "glove.txt")
+    hybrid_paper(reviews, amazon=True, glove=glove, word_dim=[4], settings="epochs=1,dim=8")
     printed = capsys.readouterr().out
     assert all(f"| {label} |" in printed for label in [*ABLATIONS, "pmf", "GloVe", "popular"])
     assert "sampled: 99 negatives" in printed

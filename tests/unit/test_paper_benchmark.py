@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 from kgrec.loaders import kkbox
 
-from benchmarks import measured, paper
+from benchmarks import bench
+from benchmarks import rcf_paper as paper
 
 
 def test_kkbox_goes_through_the_papers_filter_and_protocol(tmp_path, monkeypatch, capsys):
@@ -26,9 +27,9 @@ def test_kkbox_goes_through_the_papers_filter_and_protocol(tmp_path, monkeypatch
     kept = paper.described_songs(kkbox.load(tmp_path))
     assert set(kept.items["id"]) == {song for _, song, _ in listens} - set(songs["song_id"][:10])
 
-    monkeypatch.setattr(measured, "RESULTS", tmp_path / "results")
-    paper.main(["--kkbox", str(tmp_path), "--set", "epochs=1", "--set", "dim=8"])
+    monkeypatch.setattr(bench, "RESULTS", tmp_path / "results")
+    paper.rcf_paper(kkbox=tmp_path, settings="epochs=1,dim=8")
     printed = capsys.readouterr().out
-    assert "Table 3: random leave-one-out, sampled: 999 negatives, 30 users" in printed
+    assert "random leave-one-out, sampled: 999 negatives" in printed
     assert all(f"| {label} |" in printed for label in [*paper.BASELINES, *paper.ABLATIONS])
-    assert "attention by type: latent" in printed
+    assert "|  | latent |" in printed

@@ -9,13 +9,15 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from rated import rated_tables
 
 from benchmarks.datasets import shuffle_ties
 from benchmarks.peers.exchange import start_worker
-from benchmarks.peers.timing import time_to_best
 from benchmarks.peers.tuning import tune
 from benchmarks.peers.workers.softmax_loss import softmax_loss
 from benchmarks.peers.workers.windows import PADDING, covering_windows, last_windows
+from benchmarks.race import to_best
+from kgrec import Protocol
 from kgrec.data.export import INTERACTED, to_heterodata
 from kgrec.errors import KgrecError
 from kgrec.evaluation.splits import make_split
@@ -75,7 +77,7 @@ def run(tmp_path):
         data = to_heterodata(tables or walks())
         split = make_split(data)
         command = [sys.executable, "-c", f"LOG = {str(tmp_path / 'log')!r}\n{PEER}"]
-        with start_worker(command, data, split.train) as worker:
+        with start_worker(command, data, split) as worker:
             path = tmp_path / "result.json"
             return tune(worker, split, candidates, patience=2, budget=budget, path=path)
 
@@ -86,12 +88,10 @@ def run(tmp_path):
 def test_a_peer_is_timed_until_its_figure_or_the_epoch_that_had_it(tmp_path, steps, epochs):
     data = to_heterodata(walks())
     split = make_split(data)
-    trial = {"settings": {"steps": steps}, "best_epoch": 4, "validation": {"ndcg@10": 1.0}}
+    trial = {"settings": {"steps": steps}, "curve": [0, 0, 0, 1]}
     command = [sys.executable, "-c", f"LOG = {str(tmp_path / 'log')!r}\n{PEER}"]
-    with start_worker(command, data, split.train) as worker:
-        timing = time_to_best({1: worker}, split.validation, trial)
-    assert len(timing["curve"]) == epochs
-    assert timing["seconds"] == sum(timing["parts"].values())
+    with start_worker(command, data, split) as worker:
+        assert len(list(to_best(worker, split.validation, trial))) == epochs
 
 
 def shown(tmp_path):
@@ -101,11 +101,11 @@ def shown(tmp_path):
 def test_the_best_epoch_of_the_best_trial_is_tested(run, tmp_path):
     result = run([BAD, GOOD, {"steps": [4, 4, 4]}])
     assert result["chosen"] == 1
-    assert [point["ndcg@10"] for point in result["trials"][1]["curve"]] == [0, 1, 0, 0]
+    assert result["trials"][1]["curve"] == [0, 1, 0, 0]
     assert result["trials"][1]["converged"]
-    assert result["test_ranks"] == [1] * sum(user % 7 > 0 for user in range(USERS))
-    assert result["package"] == f"numpy {np.__version__}"
-    assert json.loads((tmp_path / "result.json").read_text()) == result
+    assert result["test"] == [1] * sum(user % 7 > 0 for user in range(USERS))
+    kept = json.loads((tmp_path / "result.json").read_text())
+    assert kept == result | {"package": f"numpy {np.__version__}"}
 
 
 def test_a_peer_meets_the_validation_item_only_after_training_and_never_the_test_item(
@@ -127,20 +127,32 @@ def test_row_order_is_hidden_where_it_means_nothing(run, tmp_path):
 def test_a_larger_budget_redoes_only_the_trial_that_was_cut(run):
     cut = run([GOOD, BAD], budget=1e-9)
     assert [(len(t["curve"]), t["converged"]) for t in cut["trials"]] == [(1, False)]
-    whole = run([GOOD, BAD])
-    assert [t["settings"] for t in whole["trials"]] == [GOOD, GOOD, BAD]
-    assert run([GOOD, BAD]) == whole
+    whole = run([GOOD, BAD])["trials"]
+    assert [trial["settings"] for trial in whole] == [GOOD, GOOD, BAD]
+    assert run([GOOD, BAD])["trials"] == whole
 
 
-def test_trials_on_another_split_are_not_kept(run):
-    run([GOOD])
-    assert [t["settings"] for t in run([BAD], walks(LENGTH + 1))["trials"]] == [BAD]
+def test_a_rating_peer_is_tested_at_its_best_epoch(tmp_path):
+    data = to_heterodata(rated_tables(users=20))
+    split = make_split(data, Protocol("ratings"))
+    program = """
+import numpy as np
+from benchmarks.peers.workers.protocol import serve_ratings
+def fit(problem):
+    for guess in (-99, problem.rating.mean(), 99):
+        yield np.full(len(problem.asked_item), guess)
+serve_ratings("numpy", fit)
+"""
+    with start_worker([sys.executable, "-c", program], data, split) as worker:
+        result = tune(worker, split, [{}], 2, 100, tmp_path / "result.json")
+    expected = split.train.rating.nanmean() - split.test.asked.rating
+    assert result["test"] == pytest.approx(expected.tolist(), abs=1e-4)
 
 
 def test_a_peer_that_fails_loses_no_finished_trial(run, tmp_path):
     with pytest.raises(KgrecError, match="ended during `train`"):
         run([GOOD, {"steps": []}])
-    assert json.loads((tmp_path / "result.json").read_text())["test"]["hr@10"] == 1
+    assert set(json.loads((tmp_path / "result.json").read_text())["test"]) == {1}
 
 
 @pytest.mark.parametrize("length", [1, 4, 10])

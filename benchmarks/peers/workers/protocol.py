@@ -6,10 +6,11 @@ import json
 import os
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, Protocol
 
 import numpy as np
@@ -18,6 +19,7 @@ PROBLEM_FILE, HISTORIES_FILE, SCORES_FILE = "problem.npz", "histories.npz", "sco
 SEED = 0
 
 Settings = dict[str, Any]
+Predictions = Iterator[np.ndarray]  # of the asked pairs, after each epoch
 
 
 @dataclass(frozen=True)
@@ -59,13 +61,45 @@ def read_problem(folder: Path) -> Problem:
     return Problem(Sequences(**arrays), int(items), bool(ordered), triples)
 
 
-def serve(package: str, build: Callable[[Problem, Settings], Model]) -> None:
+class Rater:
+    """A rating peer as a `Model`. It is told which pairs to predict, and never their ratings."""
+
+    def __init__(self, problem: Any, epochs: Predictions) -> None:
+        self.scale, self.epochs = (problem.rating.min(), problem.rating.max()), epochs
+        self.predictions = None
+
+    def train_epoch(self) -> None:
+        self.predictions = next(self.epochs, self.predictions)
+
+    def scores(self, histories: Sequences) -> np.ndarray:
+        return np.clip(self.predictions, *self.scale)
+
+    def snapshot(self) -> Any:
+        return self.predictions
+
+    def restore(self, snapshot: Any) -> None:
+        self.predictions = snapshot
+
+
+def serve_ratings(package: str, fit: Callable[..., Predictions]) -> None:
+    serve(
+        package,
+        lambda problem, settings: Rater(problem, fit(problem, **settings)),
+        lambda folder: SimpleNamespace(**np.load(folder / PROBLEM_FILE)),
+    )
+
+
+def serve(
+    package: str,
+    build: Callable[[Any, Settings], Model],
+    read: Callable[[Path], Any] = read_problem,
+) -> None:
     """Answer the harness until it closes the pipe. The folder is the first argument."""
     folder = Path(sys.argv[1])
     # Whatever a package prints must stay out of the replies.
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    problem = read_problem(folder)
+    problem = read(folder)
     release = f"{package} {version(package)}"
     for line in sys.stdin:
         request, started = json.loads(line), time.process_time()

@@ -5,8 +5,8 @@ import webbrowser
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
+from screenshot import CHROMIUM, chromium, draw
 
-from benchmarks.why_screenshot import CHROMIUM, chromium, draw
 from kgrec.api.browser import browser_link
 from kgrec.graph.connection.statements import statement
 

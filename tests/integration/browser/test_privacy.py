@@ -3,9 +3,9 @@
 import socket
 
 import pytest
+from screenshot import CHROMIUM, chromium, draw
 
 import kgrec
-from benchmarks.why_screenshot import CHROMIUM, chromium, draw
 
 
 @pytest.fixture

@@ -71,6 +71,6 @@ def test_what_was_read_while_a_change_was_committing_is_read_again(database, pub
     rows(database, hide, old="i3", new="not there yet", committing=True)
     with kgrec.Recommender() as recommender:
         recommender.similar("i4")
-        rows(database, hide, old="not there yet", new="i3", committing=None)
+        rows(database, hide, old="not there yet", new="i3", committing=False)
         recommender.refresh()
         assert recommender.similar("i3").items

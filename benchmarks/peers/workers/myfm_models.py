@@ -6,7 +6,7 @@ import myfm
 import numpy as np
 from scipy import sparse
 
-from benchmarks.hybrid.workers.job import Predictions, work
+from benchmarks.peers.workers.protocol import Predictions, serve_ratings
 
 BURN_IN = 0.1  # of the sweeps
 
@@ -45,4 +45,4 @@ def _unit_rows(matrix: Any) -> Any:
 
 
 if __name__ == "__main__":
-    work(fit)
+    serve_ratings("myfm", fit)

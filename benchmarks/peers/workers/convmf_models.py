@@ -6,7 +6,7 @@ import numpy as np
 from cornac.data import Dataset, TextModality
 from cornac.models import ConvMF
 
-from benchmarks.hybrid.workers.job import Predictions, work
+from benchmarks.peers.workers.protocol import Predictions, serve_ratings
 
 
 def fit(problem: Any, **settings: Any) -> Predictions:
@@ -23,4 +23,4 @@ def fit(problem: Any, **settings: Any) -> Predictions:
 
 
 if __name__ == "__main__":
-    work(fit)
+    serve_ratings("cornac", fit)

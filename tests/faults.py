@@ -1,6 +1,6 @@
 """Kill commands, and the server under them, at seeded random moments.
 
-    python -m benchmarks.faults [--kills 100] [--server-kills 4] [--seed 0]
+    python tests/faults.py [--kills 100] [--server-kills 4] [--seed 0]
 
 A dataset goes round the steps of `life`: once undisturbed, which records each step's result, and
 then with a kill in every step. After a kill, readers must see all that they saw before the step or
@@ -27,12 +27,12 @@ from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
+import fault_checks as checks
 import numpy as np
 import pandas as pd
+from fault_checks import DATASET
 
 import kgrec.api.training  # noqa: F401  imported once, for every fork
-from benchmarks import fault_checks as checks
-from benchmarks.fault_checks import DATASET
 from kgrec.cli.main import main as kgrec_main
 from kgrec.graph.connection import leftovers
 from kgrec.graph.connection.database import Database, connect

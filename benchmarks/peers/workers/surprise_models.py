@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from surprise import Dataset, Reader, SVDpp
 
-from benchmarks.hybrid.workers.job import Predictions, work
+from benchmarks.peers.workers.protocol import Predictions, serve_ratings
 
 
 def fit(problem: Any, **settings: Any) -> Predictions:
@@ -19,4 +19,4 @@ def fit(problem: Any, **settings: Any) -> Predictions:
 
 
 if __name__ == "__main__":
-    work(fit)
+    serve_ratings("scikit-surprise", fit)

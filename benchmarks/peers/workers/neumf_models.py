@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from cornac.models.ncf.backend_pt import NeuMF
 
-from benchmarks.hybrid.workers.job import Predictions, work
+from benchmarks.peers.workers.protocol import Predictions, serve_ratings
 
 BATCH = 1024
 
@@ -32,4 +32,4 @@ def fit(problem: Any, factors: int, lr: float, decay: float, epochs: int) -> Pre
 
 
 if __name__ == "__main__":
-    work(fit)
+    serve_ratings("cornac", fit)

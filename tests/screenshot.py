@@ -1,6 +1,6 @@
 """Retake the README's picture in the real Neo4j Browser. Run `kgrec demo` first.
 
-python -m benchmarks.why_screenshot [--user USER] [--item ITEM] [--out FILE]
+python tests/screenshot.py [--user USER] [--item ITEM] [--out FILE]
 """
 
 import argparse

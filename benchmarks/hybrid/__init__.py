@@ -1,1 +1,0 @@
-"""The hybrid paper's study: `python -m benchmarks.hybrid`."""

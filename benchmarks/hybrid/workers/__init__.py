@@ -1,1 +1,0 @@
-"""Each runs in its package's environment, and imports nothing of kgrec."""

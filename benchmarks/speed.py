@@ -1,0 +1,108 @@
+"""The time and memory of each command, and of a model alone on a CPU or a GPU."""
+
+import json
+import math
+import resource
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import psutil
+import torch
+
+import kgrec
+from benchmarks.datasets import load, source
+from benchmarks.serving import print_latencies
+from benchmarks.timing import print_table, scratch_home, timed, timed_process
+from kgrec.data.histories import Histories
+from kgrec.home import home_dir
+from kgrec.models.registry import parse_variant
+from kgrec.server import managed
+from kgrec.serving.ranker import Ranker
+from kgrec.training.devices import pick_device
+from kgrec.training.run import train_run
+
+_EXPLAINED_USERS = 1000
+
+
+def commands(dataset: str, model: str = "rcf", serving: float = 6) -> None:
+    """Each command in turn from an empty home, then each way to serve for `serving` seconds."""
+    name, _, given = model.partition(":")
+    settings = [f"--set={setting}" for setting in given.split(",") if setting]
+    rows = {}
+
+    def run(label: str, *arguments: object) -> Any:
+        printed, rows[label] = timed_process("-m", "kgrec", *arguments, "--json")
+        if pid := managed.status().pid:
+            rows[label]["server GB"] = psutil.Process(pid).memory_info().rss / 1e9
+        answer = json.loads(printed)
+        for part, seconds in answer.get("seconds", {}).items():
+            rows[f"{label}: {part}"] = {"seconds": seconds}
+        return answer
+
+    with scratch_home():
+        run("ingest --dry-run", "ingest", *source(dataset).arguments(), "--dry-run")
+        run("ingest", "ingest", *source(dataset).arguments())
+        run("export", "export", "--out", home_dir() / "snapshot")
+        run("train", "train", "--model", name, "--run", "timed", *settings)
+        run("publish", "publish", "timed")
+        run("recommend --all", "recommend", "--all", "--out", home_dir() / "all.csv")
+        user = kgrec.load_snapshot(home_dir() / "snapshot")["user"].ids[0]
+        top = run("recommend", "recommend", user)
+        run("why", "why", user, top["items"][0]["id"])
+        print_table(f"{model} on {dataset}", rows)
+        if serving:
+            print_latencies(dataset, serving)
+
+
+def model_alone(
+    dataset: str, model: str = "rcf", device: str = "cpu", longest: float = math.inf
+) -> None:
+    """Train, rank and explain without a database. Training ends after `longest` seconds."""
+    data, (name, settings), where = load(dataset), parse_variant(model), pick_device(device)
+    arguments = (data, name, name, settings, kgrec.Protocol(), 0, where, time.monotonic() + longest)
+    run, training = timed(train_run, *arguments)
+    ranker, histories, users = Ranker(run), Histories.of(data), data["user"].ids
+    rows = torch.arange(min(len(users), _EXPLAINED_USERS))
+    lists = ranker.recommend(users[: len(rows)], histories.select(rows), 10)
+    seconds = {
+        "training, with the test and the final fit": training,
+        "an epoch": epoch_seconds(run.info.curve, run.info.setup_seconds),
+        "everyone's top 10": timed(list, (top.cpu() for _, top, _ in ranker.top(histories, 10)))[1],
+        f"{len(rows):,} lists with reasons": timed(list, lists)[1],
+    }
+    table: dict[str, Any] = {step: {"seconds": taken} for step, taken in seconds.items()}
+    unit = 1e9 if sys.platform == "darwin" else 1e9 / 1024
+    table["peak memory"] = {"GB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit}
+    if where.type == "cuda":
+        table[torch.cuda.get_device_name()] = {"GB": torch.cuda.max_memory_allocated() / 1e9}
+    print_table(f"{model} on {data.dataset}, {where}", table)
+
+
+def epoch_seconds(curve: list[dict[str, float]], setup: float) -> float:
+    """Without the set-up, and without the first stretch where there is a later one."""
+    if not curve:  # the model is fitted in closed form
+        return 0.0
+    start = curve[0] if len(curve) > 1 else {"epoch": 0, "seconds": setup}
+    return (curve[-1]["seconds"] - start["seconds"]) / (curve[-1]["epoch"] - start["epoch"])
+
+
+def gpu(dataset: list[str] | None = None, device: str = "cuda") -> None:
+    """The GPU's tests, then rcf alone and under torchrun. `--device cpu` rehearses it."""
+    pick_device(device)
+    tests = subprocess.run(
+        [sys.executable, "-m", "pytest", "-m", "gpu"], cwd=Path(__file__).parents[1]
+    )
+    for name in dataset or ["ml-1m-half", "kkbox-simulated"]:
+        model_alone(name, device=device)
+    # The dashes keep torchrun from reading kgrec's options as its own.
+    torchrun = ("-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2", "-m", "--")
+    with scratch_home():
+        kgrec.save_snapshot(load(name), snapshot := home_dir() / "snapshot")
+        train = ("kgrec", "train", "--snapshot", snapshot, "--device", device, "--set=epochs=3")
+        print_table(
+            f"rcf on {name}", {"3 epochs, 2 processes": timed_process(*torchrun, *train)[1]}
+        )
+    sys.exit(tests.returncode)

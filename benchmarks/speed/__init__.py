@@ -1,1 +1,0 @@
-"""The parts of `python -m benchmarks`. docs/speed.md has the method."""
