@@ -62,8 +62,8 @@ def model_alone(
 ) -> None:
     """Train, rank and explain without a database. Training ends after `longest` seconds."""
     data, (name, settings), where = load(dataset), parse_variant(model), pick_device(device)
-    arguments = (data, name, name, settings, kgrec.Protocol(), 0, where, time.monotonic() + longest)
-    run, training = timed(train_run, *arguments)
+    arguments = (data, name, name, settings, kgrec.Protocol(), 0, where)
+    run, training = timed(train_run, *arguments, deadline=time.monotonic() + longest)
     ranker, histories, users = Ranker(run), Histories.of(data), data["user"].ids
     rows = torch.arange(min(len(users), _EXPLAINED_USERS))
     lists = ranker.recommend(users[: len(rows)], histories.select(rows), 10)

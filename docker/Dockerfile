@@ -1,4 +1,4 @@
-# Built from the repository's root: see docs/install.md.
+# Built from the repository's root: see docs/server.md.
 FROM python:3.11-slim AS build
 # "cpu" leaves out CUDA's libraries. Empty takes PyTorch's default build, which has them.
 ARG TORCH_BACKEND=cpu

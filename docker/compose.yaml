@@ -1,4 +1,4 @@
-# Neo4j and kgrec: see docs/install.md.
+# Neo4j and kgrec: see docs/server.md.
 name: kgrec
 
 x-environment: &environment

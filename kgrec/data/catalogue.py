@@ -137,10 +137,6 @@ class Catalogue(nn.Module):
     def rarity_of(sizes: Tensor, items: int) -> Tensor:
         return 1 - sizes.log() / math.log(items + 1)
 
-    def type_of(self, link: Tensor) -> Tensor:
-        """The type of each link, `NO_LINK` included."""
-        return nn.functional.pad(self.link_type, (0, 1))[link]
-
     def paths(self, histories: Histories, row: Tensor, item: Tensor) -> Paths:
         """Every path from history `row[q]` to `item[q]`, for each query q.
 

@@ -14,7 +14,7 @@ RELATED = ("item", "related", "item")
 
 
 def to_heterodata(tables: Tables) -> HeteroData:
-    """Number the nodes and edges of tidied tables. docs/reference.md lists every attribute."""
+    """Number the nodes and edges of tidied tables. docs/graph.md lists every attribute."""
     data = HeteroData()
     data.dataset, data.ordered, data.domain = tables.name, tables.ordered, tables.domain
     types = pd.Index(sorted({*tables.values["type"].unique(), *tables.relations["type"].unique()}))

@@ -21,29 +21,29 @@ class Settings(BaseModel):
 
 
 class EaseSettings(Settings):
-    ridge: float | None = Field(None, gt=0)  # None: chosen on validation
-    recency: bool = False  # decay older history items, at a rate chosen on validation
-    rank: int = Field(4096, ge=1)  # exact where the users or the items number no more than this
+    ridge: float | None = Field(None, gt=0, description="Unless set, chosen on validation.")
+    recency: bool = Field(False, description="Decay older history items.")
+    rank: int = Field(4096, ge=1, description="Exact up to this many users or items.")
 
 
 class FactorSettings(Settings):
     dim: int = Field(16, ge=0, le=256)
-    biases: bool = False
+    biases: bool = Field(False, description="Add user and item biases.")
     ridge: float | None = Field(None, gt=0)  # None: chosen on validation
 
 
 class GradientSettings(Settings):
-    dim: int = Field(64, ge=2, le=1024)
-    attention_dim: int = Field(32, ge=1, le=1024)
-    dropout: float = Field(0.2, ge=0, lt=1)
-    lr: float = Field(0.05, gt=0)
-    weight_decay: float = Field(0.0, ge=0)
-    batch_size: int = Field(512, ge=1)  # interactions in a step
-    parts: int = Field(1, ge=1, le=1024)  # of a step, which threads or processes share
-    epochs: int = Field(100, ge=1)
-    validate_every: float = Field(1, ge=0.01)  # epochs
-    patience: int = Field(3, ge=1)  # validations without a gain
-    averaging: float = Field(0.0, ge=0)  # the epochs over which weights are averaged
+    dim: int = Field(64, ge=2, le=1024, description="Vector size.")
+    attention_dim: int = Field(32, ge=1, le=1024, description="Attention width.")
+    dropout: float = Field(0.2, ge=0, lt=1, description="Dropout rate.")
+    lr: float = Field(0.05, gt=0, description="Learning rate.")
+    weight_decay: float = Field(0.0, ge=0, description="L2 penalty.")
+    batch_size: int = Field(512, ge=1, description="Interactions in a step.")
+    parts: int = Field(1, ge=1, le=1024, description="Of a step, for threads or processes.")
+    epochs: int = Field(100, ge=1, description="At most.")
+    validate_every: float = Field(1, ge=0.01, description="Epochs between validations.")
+    patience: int = Field(3, ge=1, description="Validations without a gain.")
+    averaging: float = Field(0.0, ge=0, description="Epochs of weight averaging.")
 
     @property
     def part_size(self) -> int:
@@ -51,33 +51,35 @@ class GradientSettings(Settings):
 
 
 class RelationalSettings(GradientSettings):
-    rho: float = Field(0.5, ge=0, le=1)  # Eq. 5
-    gamma: float = Field(0.01, ge=0)  # Eq. 14
-    first_level: bool = True  # False: all relation types weigh the same
-    second_level: bool = True  # False: all history items weigh the same
+    rho: float = Field(0.5, ge=0, le=1, description="Softmax smoothing (Eq. 5).")
+    gamma: float = Field(0.01, ge=0, description="The relation task's weight (Eq. 14).")
+    first_level: bool = Field(True, description="False: all types weigh the same.")
+    second_level: bool = Field(True, description="False: all history items weigh the same.")
 
 
 class PaperSettings(RelationalSettings):
     relations: Literal["both", "type", "value", "none"] = "both"  # Table 5
-    head: Literal["mlp", "dot"] = "mlp"
-    user_vector: bool = True
-    history: bool = True
-    tied: bool = True  # one vector for an item as history and as candidate
-    max_norm: bool = True  # Eq. 14's constraint
+    head: Literal["mlp", "dot"] = Field("mlp", description="mlp or dot.")
+    user_vector: bool = Field(True, description="Learn a vector for each user.")
+    history: bool = Field(True, description="rcf-paper: read the history.")
+    tied: bool = Field(True, description="One vector as history item and candidate.")
+    max_norm: bool = Field(True, description="Keep vectors in the unit ball.")
     dropout: float = Field(0.5, ge=0, lt=1)
     validate_every: float = Field(4, ge=0.01)  # the curve is too noisy to stop by single epochs
     patience: int = Field(2, ge=1)
 
 
 class RcfSettings(RelationalSettings):
-    relations: Literal["both", "none"] = "both"
-    window: int = Field(48, ge=2, le=1024)  # history items that the attention reads
-    heads: int = Field(2, ge=1, le=16)
+    relations: Literal["both", "none"] = Field(
+        "both", description="Or none. rcf-paper: or type, or value."
+    )
+    window: int = Field(48, ge=2, le=1024, description="History items that attention reads.")
+    heads: int = Field(2, ge=1, le=16, description="Attention heads.")
     attention_dim: int = Field(16, ge=1, le=1024)
-    negatives: int = Field(300, ge=1)
-    ignore_disliked: bool = True  # items at the bottom of the rating scale lift nothing
-    id_dropout: float = Field(0.15, ge=0, lt=1)  # how often an item is known by its values alone
-    ease_rank: int = Field(512, ge=0)
+    negatives: int = Field(300, ge=1, description="Sampled candidates in a step.")
+    ignore_disliked: bool = Field(True, description="Disliked items lift nothing.")
+    id_dropout: float = Field(0.15, ge=0, lt=1, description="Share of items known by values alone.")
+    ease_rank: int = Field(512, ge=0, description="Of the EASE term; 0 for none.")
     lr: float = Field(0.004, gt=0)
     weight_decay: float = Field(0.1, ge=0)
     batch_size: int = Field(768, ge=1)

@@ -9,7 +9,7 @@ from kgrec.graph.datasets import find_dataset
 from kgrec.graph.read.export import read_tables
 from kgrec.ingestion.neo4j_source import PASSWORD_VARIABLE, load
 
-DESCRIPTION = blocks("existing-graph.md", "toml")[0]
+DESCRIPTION = blocks("loading.md", "toml")[0]
 THEIR_GRAPH = """
 CREATE (ann:Person {id: 9007199254740993}), (bob:Person {id: 2}),
        (scott:Person {id: 3, name: 'Scott, Ridley'}),
@@ -47,7 +47,7 @@ def test_the_documented_file_loads_and_the_documented_query_joins_back(database,
     assert set(tables.values["name"]) == {"Scott, Ridley", "Horror", "Sci-Fi"}
 
     publish_unseen(database)
-    (join,) = blocks("existing-graph.md", "cypher")
+    (join,) = blocks("loading.md", "cypher")
     assert rows(database, join, person=2) == [(1, "Alien", 1.0)]
     assert theirs.items() <= everything(database).items()
 

@@ -19,7 +19,7 @@ def curl(client, address, *options):
 
 def test_the_pages_on_python_explanations_and_serving(database, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec("".join(blocks("python.md", "python")), {})
+    exec("".join(blocks("serving.md", "python")), {})
     lines = "".join(blocks("explanations.md", "sh") + blocks("serving.md", "sh")).splitlines()
     with kgrec.Recommender() as recommender, TestClient(create_app(recommender)) as client:
         for program, *arguments in map(shlex.split, lines):

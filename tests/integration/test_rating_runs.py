@@ -33,7 +33,7 @@ def test_rating_runs_replace_each_other_by_rmse(run):
 def test_the_commands_of_the_hybrid_page(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("kgrec.models.hybrid.settings.SWEEPS", 16)
-    for line in blocks("hybrid.md", "sh")[0].splitlines():
+    for line in blocks("models.md", "sh")[0].splitlines():
         names = {"196": "u1", "50": "i1"}
         run(*(names.get(word, word) for word in shlex.split(line, comments=True)[1:]))
     assert (

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.simulated import simulate
-from benchmarks.speed import epoch_seconds
+from benchmarks.speed import epoch_seconds, model_alone
 from benchmarks.timing import timed_process
 from kgrec.errors import KgrecError
 
@@ -36,3 +36,8 @@ def test_part_of_an_epoch_is_scaled_up_without_its_setup():
         return epoch_seconds([{"epoch": epoch, "seconds": seconds} for epoch, seconds in rows], 10)
 
     assert (of((0.25, 15)), of((1, 19), (2, 23), (3, 25)), of()) == (20, 3, 0)
+
+
+def test_a_model_is_timed_alone(capsys):
+    model_alone("demo", "rcf:epochs=1,dim=8")
+    assert "| 400 lists with reasons |" in capsys.readouterr().out

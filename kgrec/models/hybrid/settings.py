@@ -11,14 +11,16 @@ SWEEPS = 240
 
 
 class PaperHybridSettings(GradientSettings):
-    ratings: bool = True  # 4.2.1: whether a history shows its ratings
-    pooling: Literal["attention", "mean", "max"] = "attention"  # 4.2.2
-    item_history: bool = True  # 4.2.3
+    ratings: bool = Field(True, description="Histories show ratings (4.2.1).")
+    pooling: Literal["attention", "mean", "max"] = Field(
+        "attention", description="Or mean, or max."
+    )
+    item_history: bool = Field(True, description="Items have histories (4.2.3).")
     text: Literal["cnn", "minilm", "none"] = "cnn"  # 4.2.4
-    word_dim: int = Field(300, ge=1, le=1024)  # 4.2.5; a GloVe file brings its own
-    glove: str = "download"  # 4.2.6: or a file, or none
-    ranking: float = Field(0.3, ge=0)  # the ranking loss's weight. 0: lists go by rating.
-    history: int = Field(64, ge=1)  # a longer history is sampled in training
+    word_dim: int = Field(300, ge=1, le=1024, description="Unless a GloVe file sets it.")
+    glove: str = Field("download", description="A file, download or none.")
+    ranking: float = Field(0.3, ge=0, description="Weight of the ranking loss.")
+    history: int = Field(64, ge=1, description="hybrid-paper: items sampled in training.")
     dim: int = Field(32, ge=2, le=1024)
     dropout: float = Field(0.1, ge=0, lt=1)
     lr: float = Field(0.003, gt=0)
@@ -28,13 +30,13 @@ class PaperHybridSettings(GradientSettings):
 
 
 class HybridSettings(GradientSettings):
-    text: Literal["words", "minilm", "none"] = "words"
+    text: Literal["words", "minilm", "none"] = Field("words", description="Or minilm, or none.")
     glove: str = NO_GLOVE  # or a file, or download
     relations: Literal["both", "none"] = "both"  # none: no values and no given edges
-    factors: int = Field(16, ge=1, le=128)  # of the taste vectors
-    sweeps: int = Field(SWEEPS, ge=8)
-    audience: int = Field(256, ge=0, le=1024)  # axes of who had what; 0 leaves that out
-    attention: bool = True  # False: the rating is the taste vectors' product alone
+    factors: int = Field(16, ge=1, le=128, description="Size of the taste vectors.")
+    sweeps: int = Field(SWEEPS, ge=8, description="Passes of the Gibbs sampler.")
+    audience: int = Field(256, ge=0, le=1024, description="Axes of who had what.")
+    attention: bool = Field(True, description="False: no attention and no MLP.")
     window: int = Field(64, ge=1, le=1024)  # history items that a list is made from
     negatives: int = Field(1024, ge=1)
     lr: float = Field(0.005, gt=0)

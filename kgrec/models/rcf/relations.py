@@ -91,7 +91,7 @@ class RelationTerms:
         self._sources, self._links = (entry, link), catalogue.links
 
     def add_to(self, scores: Tensor, candidates: Candidates) -> Tensor:
-        """Add all terms to the scores [C, B · P], in place."""
+        """The scores [C, B · P], which it overwrites, plus all terms."""
         value, by_link = self.scale * self._by_slot(self.rated), candidates.by_link
         P, hubs = value.shape[1], by_link.hub_strength.shape[1]
         B = scores.shape[1] // P
@@ -101,7 +101,8 @@ class RelationTerms:
         row = by_link.candidate.index_select(0, place) * B + self.window.index_select(0, slot)
         terms = value.index_select(0, slot) * by_link.strength.index_select(0, place)[:, None]
         scores = scores.addmm_(by_link.hub_strength, dense[:hubs])
-        return scores.view(-1, P).index_add_(0, row, terms).view_as(scores)
+        # Not in place: on a view, that would cost the backward pass several copies of the scores.
+        return scores.view(-1, P).index_add(0, row, terms).view_as(scores)
 
     def of_paths(self, entry: Tensor, link: Tensor) -> tuple[Tensor, Tensor]:
         """β, and the term before the candidate's strength, for some sources. P must be 1."""

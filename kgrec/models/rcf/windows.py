@@ -29,6 +29,8 @@ class Windows:
 
     def blanked(self, share: float, generator: torch.Generator) -> "Windows":
         """Some windows lose their ratings and some their times, as a typed history has neither."""
+        if self.rating.isnan().all() and self.time.isnan().all():
+            return self
         draw = uniform((len(self.item), 1), generator) / share
         return replace(
             self,

@@ -24,7 +24,7 @@ from kgrec.server.instance import HOST, Instance, Record
 from kgrec.training.store import list_runs
 
 START = "from kgrec.server.managed import *; ensure_running(); print(status().pid)"
-(BACKUP,) = (block for block in blocks("operations.md", "sh") if "db backup" in block)
+(BACKUP,) = (block for block in blocks("server.md", "sh") if "db backup" in block)
 
 
 @pytest.fixture

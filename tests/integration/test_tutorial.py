@@ -1,4 +1,4 @@
-"""docs/own-data.md, run as it is written."""
+"""docs/tutorial.md, run as it is written."""
 
 import json
 import shlex
@@ -9,7 +9,7 @@ from doc_blocks import blocks
 
 from kgrec.training.store import list_runs
 
-PAGE = "own-data.md"
+PAGE = "tutorial.md"
 STORED = "MATCH (:User {id: $user})-[r:RECOMMENDED]->(i) RETURN i.id AS item ORDER BY r.rank"
 
 
