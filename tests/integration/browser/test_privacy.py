@@ -1,6 +1,7 @@
 """Neither the managed server nor the Browser that it serves sends anything anywhere."""
 
-import socket
+from socketserver import TCPServer
+from threading import Thread
 
 import pytest
 from screenshot import CHROMIUM, chromium, draw
@@ -10,12 +11,13 @@ import kgrec
 
 @pytest.fixture
 def listener():
-    """The port of a listener that must stay without a caller."""
-    with socket.create_server(("127.0.0.1", 0)) as listening:
-        yield listening.getsockname()[1]
-        listening.setblocking(False)
-        with pytest.raises(BlockingIOError):
-            listening.accept()
+    """The port of a listener that must stay without a caller. It hangs up on any."""
+    callers = []
+    with TCPServer(("127.0.0.1", 0), lambda _, caller, __: callers.append(caller)) as listening:
+        Thread(target=listening.serve_forever, args=[0.01]).start()
+        yield listening.server_address[1]
+        listening.shutdown()
+    assert not callers
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,16 @@ def test_reasons_do_not_depend_on_the_block_size(monkeypatch, seen):
     pd.testing.assert_frame_equal(everything(), at_once, atol=1e-4)
 
 
+def test_the_listed_reasons_and_the_rest_add_up_to_the_score():
+    tables = small_tables(users=10)
+    ranker = ranking.Ranker(trained(tables, epochs=1, dim=8))
+    items = ranker.recommend_one(None, History.of(ranker.index.ids[:12]), 5, Filters()).items
+    assert all(item.rest for item in items)
+    for item in items:
+        listed = sum(reason.contribution for reason in item.reasons)
+        assert item.base + listed + item.rest == pytest.approx(item.score, abs=1e-4)
+
+
 def test_calls_from_many_threads_each_get_their_own_list():
     tables = small_tables(users=10)
     ranker = ranking.Ranker(trained(tables, epochs=1, dim=8))
