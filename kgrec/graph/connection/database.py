@@ -28,6 +28,7 @@ from kgrec.server.instance import HOST, Instance
 _CONNECT_SECONDS = 10
 # A pooled connection that was idle for longer is tested first: a firewall may have dropped it.
 _IDLE_SECONDS = 5
+_READ_RETRIES = 3
 _WRITES = re.compile(r"^(?:(?!//).)*\b(CREATE|MERGE|SET|REMOVE|DELETE|DROP)\b", re.MULTILINE)
 
 
@@ -62,9 +63,19 @@ class Database:
         return record
 
     def run_text(self, text: str, parameters: Mapping[str, Any]) -> list[neo4j.Record]:
-        # Never auto-commit: a killed command's statement would run on, and commit unguarded.
         # A cluster sends reads to any member. The lock's holder must see the leader's state.
         reads = not self._guard and _only_reads(text)
+        for _ in range(_READ_RETRIES if reads and not self.in_transaction else 0):
+            try:
+                return self._attempt(text, parameters, reads)
+            except DatabaseError as error:
+                # A read that a commit overtakes is transient, and worth another try.
+                if not error.transient:
+                    raise
+        return self._attempt(text, parameters, reads)
+
+    def _attempt(self, text: str, parameters: Mapping[str, Any], reads: bool) -> list[neo4j.Record]:
+        # Never auto-commit: a killed command's statement would run on, and commit unguarded.
         with self.transaction(reads=reads) as bound, explained(self.server):
             assert bound._open is not None
             result = bound._open.transaction.run(text, dict(parameters))

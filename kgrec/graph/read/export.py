@@ -88,7 +88,7 @@ def read_relations(db: Database, dataset: Dataset, *, derived: bool, by_hand: bo
     defaults = {"type": "related", "derived": False}
     wanted = {"derived": derived, "by_hand": by_hand}
     rows = read_edges(db, dataset.load, "export/relations", nodes, _RELATED, defaults, **wanted)
-    rows["value"] = rows["value"].mask(rows["value"] == "")
+    rows["value"] = rows["value"].mask(rows["value"] == "").astype("str")
     return rows.rename(columns={"item": "target"}).drop_duplicates(ignore_index=True)
 
 

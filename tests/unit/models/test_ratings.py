@@ -37,6 +37,7 @@ def own_home(tmp_path, monkeypatch):
 
 def learning_settings(model):
     paper = {"epochs": 14, "dim": 16, "lr": 0.02, "ranking": 0, "history": 24}
+    paper["patience"] = paper["epochs"]  # the loss can lie flat for the first few
     more = {"hybrid": {"sweeps": 40, "factors": 6}, "hybrid-paper": paper}
     return quick_settings(model) | more.get(model, {})
 
