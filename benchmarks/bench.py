@@ -14,7 +14,7 @@ from benchmarks.peers.exchange import start_worker, worker_command
 from benchmarks.peers.settings import PEERS, Facts
 from benchmarks.peers.tuning import Record, tune
 from benchmarks.timing import print_table
-from kgrec.evaluation.comparison import as_rows, rating_standings, standings
+from kgrec.evaluation.comparison import as_rows, standings_on
 from kgrec.evaluation.protocol import Protocol
 from kgrec.evaluation.splits import make_split
 from kgrec.evaluation.validation import outcomes
@@ -71,9 +71,7 @@ class Bench:
 
     def print(self, title: str, results: Mapping[str, Outcomes]) -> None:
         test = self.split.test
-        rates = test.protocol.rates
-        table = rating_standings(results, test.asked.row) if rates else standings(results)
-        (_, *columns), rows = as_rows(table)
+        (_, *columns), rows = as_rows(standings_on(test, results))
         print_table(
             f"{title}: {self.data.dataset}, {test.protocol.describe()}",
             {name: dict(zip(columns, cells, strict=True)) for name, *cells in rows},

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from kgrec.errors import KgrecError
-from kgrec.evaluation.comparison import Standing, rating_standings, standings
+from kgrec.evaluation.comparison import Standing, standings_on
 from kgrec.evaluation.protocol import Protocol
-from kgrec.evaluation.splits import RatingHoldout, make_split
+from kgrec.evaluation.splits import make_split
 from kgrec.evaluation.validation import outcomes
 from kgrec.exporting import Snapshot, training_data
 from kgrec.models.registry import parse_variant, protocol_for, settings_for
@@ -53,11 +53,7 @@ def compare(
             for seed in range(seeds)
         )
         found[label] = [outcomes(model, test) for model in trained]
-    table = (
-        rating_standings(found, test.asked.row)
-        if isinstance(test, RatingHoldout)
-        else standings(found)
-    )
+    table = standings_on(test, found)
     return Comparison(data.dataset, test.protocol, len(test), seeds, table)
 
 

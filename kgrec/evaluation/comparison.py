@@ -8,6 +8,7 @@ from torch import Tensor
 
 from kgrec.evaluation.metrics import HEADLINE, interval, middle, per_user
 from kgrec.evaluation.ratings import error_metrics, resampled_metrics
+from kgrec.evaluation.splits import Holdout, RatingHoldout
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,13 @@ class Standing:
         """Whether the difference lies outside the noise."""
         low, high = self.difference_interval
         return low > 0 or high < 0
+
+
+def standings_on(test: Holdout, outcomes: Mapping[str, Sequence[Tensor]]) -> list[Standing]:
+    """By errors or by ranks, whichever `test` asks for."""
+    if isinstance(test, RatingHoldout):
+        return rating_standings(outcomes, test.asked.row)
+    return standings(outcomes)
 
 
 def standings(ranks: Mapping[str, Sequence[Tensor]]) -> list[Standing]:
