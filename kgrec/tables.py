@@ -14,8 +14,9 @@ COLUMNS: dict[str, dict[str, tuple[str, Any]]] = {
         "item": ("str", None),
         "rating": ("float64", None),
         "time": ("float64", None),
-        "count": ("int64", 1),
+        "count": ("float64", 1),  # int64 where all are whole
         "test": ("bool", False),
+        "valid": ("bool", False),
     },
     "items": {
         "id": ("str", None),
@@ -36,6 +37,11 @@ COLUMNS: dict[str, dict[str, tuple[str, Any]]] = {
         "value": ("str", None),
         "derived": ("bool", False),
     },
+}
+_MERGED = dict.fromkeys(["row", "rating", "time"], "last") | {
+    "count": "sum",
+    "test": "any",
+    "valid": "any",
 }
 
 
@@ -61,8 +67,8 @@ class FileAccount:
 class Tables:
     """A dataset as data frames with the columns of `COLUMNS`. Ids are the source's own, as text.
 
-    interactions  in the source's row order. `time` is in Unix seconds. `test` marks the rows that
-                  the source itself holds out.
+    interactions  in the source's row order. `time` is in Unix seconds. `test` and `valid` mark the
+                  rows that the source itself holds out.
     items         the catalogue. Items that only the other tables name are added by `tidy`.
     values        one row for each item and value, such as a film and its director.
     relations     item-item edges. A loader gives only those stated outright, never `derived` ones.
@@ -98,7 +104,7 @@ class Tables:
         items = pd.concat([items, _with_columns(unlisted, COLUMNS["items"])])
         return replace(
             self,
-            interactions=merge_repeats(interactions),
+            interactions=with_whole_counts(merge_repeats(interactions)),
             items=_named(items.drop_duplicates("id", ignore_index=True)),
             values=_named(values.drop_duplicates(["item", "type", "id"], ignore_index=True)),
             relations=relations.drop_duplicates(ignore_index=True),
@@ -129,7 +135,7 @@ def merge_repeats(interactions: pd.DataFrame) -> pd.DataFrame:
         interactions.iloc[rows]
         .assign(pair=pair[rows], row=rows)
         .groupby("pair")
-        .agg({"row": "last", "rating": "last", "time": "last", "count": "sum", "test": "any"})
+        .agg(_MERGED)
         .sort_values("row")
     )
     kept = ~repeated
@@ -138,6 +144,12 @@ def merge_repeats(interactions: pd.DataFrame) -> pd.DataFrame:
     for column, values in merged.items():
         result.loc[repeated[kept], column] = values.to_numpy()
     return result
+
+
+def with_whole_counts(interactions: pd.DataFrame) -> pd.DataFrame:
+    """Counts are integers, unless some are amounts such as 14.9 hours."""
+    counts = interactions["count"].fillna(1)
+    return interactions.assign(count=counts if (counts % 1).any() else counts.astype("int64"))
 
 
 def _with_columns(frame: pd.DataFrame, columns: dict[str, tuple[str, Any]]) -> pd.DataFrame:

@@ -13,14 +13,15 @@ from kgrec.errors import KgrecError
 from kgrec.ids import LONGEST_ID
 from kgrec.tables import Tables
 
+from .cells.numerals import parse_numbers
+from .cells.times import parse_times
+from .cells.values import split_at, value_table
+from .options import AnyPath, SkipBadRows
+from .own.interactions import PARTS, given_split
 from .reading.delimited import Layout, read_delimited
 from .reading.files import File, Folder
 from .reading.json_lines import Record, read_json
-from .reading.numerals import parse_numbers
-from .reading.options import AnyPath, SkipBadRows
-from .reading.rows import Rows, among, finished
-from .reading.times import TimeFormat, parse_times
-from .reading.values import LIST_MARK, split_at, value_table
+from .reading.rows import LIST_MARK, Rows, among, finished
 
 # For each column, its field in 2023 and then in 2018. Variants of a product share `parent_asin`.
 _REVIEW = {
@@ -52,16 +53,17 @@ def load(
     skip_bad_rows: SkipBadRows = False,
 ) -> Tables:
     """One category of the Amazon review data, 2018 or 2023, with brands and categories."""
-    reviews_file, meta_file, notes = _find_files(Path(path).expanduser())
-    reviews = _read_reviews(reviews_file, skip_bad_rows)
-    name = "amazon-" + _category(reviews_file).lower().replace("_", "-")
-    tables = Tables(name, reviews.frame, ordered=True, domain="product", notes=notes)
+    parts, meta_file, notes = _find_files(Path(path).expanduser())
+    split = {part: _read_reviews(file, skip_bad_rows) for part, file in parts.items()}
+    events, reviews = given_split(split), list(split.values())
+    name = "amazon-" + _category(reviews[0].name).lower().replace("_", "-")
+    tables = Tables(name, events, ordered=True, domain="product", notes=notes)
     meta_file = File.at(meta) if meta else meta_file
     if meta_file is None:
         notes.append("There is no metadata, so products have no names or relations. See --meta.")
-        return finished(tables, [reviews], [])
+        return finished(tables, reviews, [])
 
-    reviewed = pd.Index(reviews["item"].unique())
+    reviewed = pd.Index(events["item"].unique())
     products = read_json(
         meta_file,
         skip_bad_rows,
@@ -74,31 +76,33 @@ def load(
     tables.items = _items(products, notes)
     tables.values = value_table(products, "id", _brands_and_categories(products))
     tables.relations = _relations(products, reviewed, notes)
-    return finished(tables, [reviews], [products])
+    return finished(tables, reviews, [products])
 
 
-def _find_files(path: Path) -> tuple[File, File | None, list[str]]:
+def _find_files(path: Path) -> tuple[dict[str, File], File | None, list[str]]:
+    """The reviews to train, to validate and to test on, the metadata, and notes."""
     named = None if path.is_dir() or path.suffix.lower() == ".zip" else File.at(path)
     folder = Folder(path.parent if named else path)
     data = [f for f in folder.files if f.unpacked_name.suffix in (".json", ".jsonl", ".csv")]
     reviews = [named] if named else [file for file in data if not file.name.startswith("meta_")]
     if not reviews:
         raise folder.lacks("reviews in .json, .jsonl or .csv")
-    if len({_category(file) for file in reviews}) > 1:
+    if len({_category(file.name) for file in reviews}) > 1:
         names = ", ".join(file.name for file in reviews[:8])
         raise KgrecError(f"{path} holds several sets of reviews ({names}). Name one file.")
-    # The 5-core subset is the one that recommenders are measured on.
-    chosen, *others = sorted(
-        reviews,
-        key=lambda f: (not f.unpacked_name.stem.endswith("_5"), f.unpacked_name.suffix == ".csv"),
-    )
-    notes = [f"Read {chosen.name}, not {f.name}. Name that file to read it." for f in others]
-    wanted = f"meta_{_category(chosen)}"
-    return chosen, next((f for f in data if f.unpacked_name.stem == wanted), None), notes
+    category = _category(reviews[0].name)
+    meta = next((file for file in data if file.unpacked_name.stem == f"meta_{category}"), None)
+    split = {part: file for part in PARTS if (file := folder.find(f"{category}.{part}.csv"))}
+    # The given split, or else the 5-core subset, is what recommenders are measured on.
+    if "train" not in split or {*split.values()}.isdisjoint(reviews):
+        reviews.sort(key=lambda file: ("_5." not in file.name, ".csv" in file.name))
+        split = {"train": reviews[0]}
+    unread = [file.name for file in reviews if file not in split.values()]
+    return split, meta, [f"Did not read {name}. Name that file to read it." for name in unread]
 
 
-def _category(file: File) -> str:
-    return re.sub(r"_5$", "", file.name.partition(".")[0])
+def _category(name: str) -> str:
+    return re.sub(r"_5$", "", name.partition(".")[0])
 
 
 def _read_reviews(file: File, skip_bad_rows: bool) -> Rows:
@@ -114,8 +118,8 @@ def _read_reviews(file: File, skip_bad_rows: bool) -> Rows:
         if len(rows) and (rows["user"].str.len() == 10).all() and rows["item"].str.len().max() > 10:
             rows.frame = rows.frame.rename(columns={"user": "item", "item": "user"})
     rows.require_ids("user", "item")
-    parse_numbers(rows, "rating")
-    parse_times(rows, "time", TimeFormat.UNIX)
+    parse_numbers(rows, "rating", ".")
+    parse_times(rows, "time", "unix")
     return rows
 
 

@@ -7,11 +7,11 @@ import pandas as pd
 
 from kgrec.tables import Tables
 
+from .cells.values import split_at, value_table
 from .films.titles import with_year
 from .reading.delimited import Layout, read_delimited
 from .reading.files import File
 from .reading.rows import Rows, finished
-from .reading.values import split_at, value_table
 
 _VIEWERS = 400
 _SEED = 0

@@ -8,11 +8,11 @@ import typer
 from kgrec.ids import LONGEST_ID
 from kgrec.tables import Tables
 
+from .cells.values import split_at, value_table
+from .options import AnyPath, SkipBadRows
 from .reading.delimited import Layout, read_delimited
 from .reading.files import File, Folder
-from .reading.options import AnyPath, SkipBadRows
 from .reading.rows import Rows, among, finished
-from .reading.values import split_at, value_table
 
 _LAYOUT = Layout(",", quoted=True, stray_quotes=True)
 _PEOPLE = {"artist": "artist_name", "composer": "composer", "lyricist": "lyricist"}

@@ -7,10 +7,10 @@ import typer
 
 from kgrec.tables import Tables
 
+from .cells.numerals import parse_counts
+from .options import AnyPath, SkipBadRows
 from .reading.delimited import Layout, read_delimited
 from .reading.files import Folder
-from .reading.numerals import parse_counts
-from .reading.options import AnyPath, SkipBadRows
 from .reading.rows import Rows, finished
 
 
@@ -31,7 +31,7 @@ def load(
         return rows
 
     listens = read("user_artists.dat", ["userID", "artistID", "weight"])
-    parse_counts(listens, "weight")
+    parse_counts(listens, "weight", ".")
     artists = read("artists.dat", ["id", "name"])
     artists.merge(["id"])
     tags = read("tags.dat", ["tagID", "tagValue"], "latin-1")

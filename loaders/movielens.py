@@ -1,6 +1,5 @@
 """MovieLens, with people and plots from a credits file or from IMDb."""
 
-import html
 from pathlib import Path
 from typing import Annotated
 
@@ -8,19 +7,19 @@ import pandas as pd
 import typer
 
 from kgrec.downloads import cached, download
+from kgrec.saving import check_table_name, save_table
 from kgrec.tables import Tables
 from kgrec.terminal import notify
 
-from .films.credits import Credits, read_credits
+from .cells.numerals import plain_numbers, store_parsed
+from .cells.values import split_at, value_table
+from .films.credits import AMBIGUOUS, Credits, read_credits
 from .films.imdb import open_dumps, read_imdb
 from .films.releases import read_release
-from .films.titles import split_year, with_year
+from .options import AnyPath, PathOrFrame, SkipBadRows
 from .reading.files import Folder
-from .reading.numerals import plain_numbers, store_parsed
-from .reading.options import AnyPath, PathOrFrame, SkipBadRows
 from .reading.rows import finished
 from .reading.sources import ReadOptions
-from .reading.values import split_at, value_table
 
 ML_100K_URL = "https://files.grouplens.org/datasets/movielens/ml-100k.zip"
 ML_100K_CHECKSUM = "md5:0e33842e24a9c977be4e0107933c0723"
@@ -52,8 +51,14 @@ def load(
     ] = False,
     encoding: Annotated[str, typer.Option(help="The encoding of the credits file.")] = "utf-8",
     skip_bad_rows: SkipBadRows = False,
+    unmatched: Annotated[
+        AnyPath | None,
+        typer.Option(help="Write the ambiguous and the unmatched films to this .csv or .parquet."),
+    ] = None,
 ) -> Tables:
     """Any MovieLens release: 100K, 1M, 10M, 20M to 32M, latest and latest-small."""
+    if unmatched:
+        check_table_name(Path(unmatched))
     folder = Folder(path or _download_100k())
     release = read_release(folder, skip_bad_rows)
     ratings, movies = release.ratings, release.movies
@@ -71,19 +76,21 @@ def load(
         f"{movies.name} seems truncated, or is from another release: download it again",
     )
 
-    titles, years = split_year(movies["title"].map(html.unescape).astype("str"))
-    films = pd.DataFrame({"title": titles, "year": years, "genres": movies["genres"]})
-    films = films.set_index(movies["id"])
+    for rows in (movies, ratings):
+        rows.check()
+
+    films = release.films()
     sources: list[Credits] = []
     if credits is not None:
         reading = ReadOptions(skip_bad_rows, encoding)
         sources.append(read_credits(credits, films, reading, credits_by_id))
     if imdb is not None:
-        sources.append(read_imdb(open_dumps(imdb), films, folder.find("links.csv"), skip_bad_rows))
+        sources.append(read_imdb(open_dumps(imdb), films, skip_bad_rows))
     people = _people(sources)
-    items = films.assign(
-        name=with_year(films["title"], films["year"]), text=sources[0].plots if sources else None
-    )
+    items = films.assign(text=sources[0].plots if sources else None)
+    notes = [_summary(source) for source in sources] or [_GENRES_ONLY]
+    if sources:
+        notes += _report_missed(sources, unmatched)
     tables = Tables(
         folder.name,
         ratings.frame,
@@ -91,9 +98,10 @@ def load(
         values=pd.concat([genres, people]),
         ordered="time" in ratings.frame,
         domain="movie",
-        notes=[_summary(source) for source in sources] + [_GENRES_ONLY] * people.empty,
+        notes=notes,
     )
-    return finished(tables, [ratings], [movies, *(rows for s in sources for rows in s.files)])
+    links = [release.links] if sources and release.links else []
+    return finished(tables, [ratings], [movies, *links, *(f for s in sources for f in s.files)])
 
 
 def _download_100k() -> Path:
@@ -113,6 +121,19 @@ def _people(sources: list[Credits]) -> pd.DataFrame:
     only = identified.drop_duplicates("id").drop_duplicates("name", keep=False)
     ids = named["id"].map(only.set_index("name")["id"]).fillna(named["id"])
     return pd.concat([identified, named.assign(id=ids, name=named["id"])])
+
+
+def _report_missed(sources: list[Credits], out: Path | str | None) -> list[str]:
+    """The films that no source has found."""
+    missed = pd.concat(source.missed for source in sources).sort_values("status", kind="stable")
+    missed = missed[missed.index.value_counts()[missed.index].to_numpy() == len(sources)]
+    missed = missed[~missed.index.duplicated()]
+    if out:
+        save_table(missed.reset_index(names="item"), Path(out))
+    ambiguous = int((missed["status"] == AMBIGUOUS).sum())
+    counts = f"Films left out: {ambiguous:,} ambiguous and {len(missed) - ambiguous:,} unmatched."
+    where = f"They are listed in {out}." if out else "--unmatched FILE.csv lists them."
+    return [f"{counts} {where}"] * bool(len(missed))
 
 
 def _summary(source: Credits) -> str:

@@ -8,11 +8,12 @@ import typer
 from kgrec.errors import KgrecError
 from kgrec.tables import Tables
 
+from .cells.values import split_at, value_table
+from .options import AnyPath, SkipBadRows
+from .own.interactions import given_split
 from .reading.delimited import Layout, read_delimited
 from .reading.files import Folder
-from .reading.options import AnyPath, SkipBadRows
 from .reading.rows import finished
-from .reading.values import split_at, value_table
 
 
 class _Release(NamedTuple):
@@ -53,13 +54,9 @@ def load(
     train, test = (read_delimited(file, Layout("\t", pairs), skip_bad_rows) for file in splits)
     for split in (train, test):
         split.require_ids(*pairs)
-    test.merge(pairs)
-    interactions = pd.concat(
-        [train.frame.assign(test=False), test.frame.assign(test=True)], ignore_index=True
-    )
     tables = Tables(
         release.name,
-        interactions,
+        given_split({"train": train, "test": test}),
         items=pd.DataFrame({"id": mapping["item"]}),
         values=values,
         ordered=release.ordered,

@@ -1,55 +1,26 @@
 """The user's own tables: interactions, and optionally items, attributes and relations."""
 
+import re
 from dataclasses import replace
-from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import pandas as pd
 import typer
 
 from kgrec.domains import DOMAINS
 from kgrec.errors import KgrecError
+from kgrec.request import as_list
 from kgrec.tables import Tables
 
+from .cells.times import TimeFormat
+from .options import Encoding, PathOrFrame, SkipBadRows, Texts
 from .own import items as own
+from .own.interactions import COUNT, RATING, TIME, USER, given_split, has_times, parse_interactions
 from .own.item_files import ItemFiles
-from .own.value_columns import read_as_before, together
-from .reading.columns import Role, find_columns, key, listing, take_roles
-from .reading.numerals import parse_counts, parse_numbers
-from .reading.options import Encoding, PathOrFrame, SkipBadRows
+from .reading.columns import Role, key, listing, take_roles
+from .reading.files import File
 from .reading.rows import Rows, finished
-from .reading.sources import ReadOptions, read_table, source_name
-from .reading.times import TimeFormat, parse_times
-
-_PEOPLE = "customer member client viewer listener reader reviewer visitor player account person"
-USER = Role(
-    "user",
-    (
-        "userid",
-        "uid msno " + " ".join(f"{person}id" for person in _PEOPLE.split()),
-        "user",
-        f"{_PEOPLE} username",
-    ),
-    "--user-col",
-    required=True,
-)
-RATING = Role("rating", ("rating", "userrating bookrating stars score overall"), "--rating-col")
-TIME = Role(
-    "time",
-    (
-        "timestamp",
-        "datetime ts eventtime unixtime unixreviewtime",
-        "date",
-        "time when",
-        "ratedat watchedat playedat viewedat purchasedat orderedat orderdate purchasedate "
-        "invoicedate reviewdate ratingdate eventdate watchdate daterated watchedon ratedon",
-        "createdat",
-    ),
-    "--time-col",
-)
-COUNT = Role("count", ("count", "plays playcount listens listencount views clicks"), "--count-col")
-
-_YEAR_1971 = 31_536_000
+from .reading.sources import ReadOptions, Source, read_table
 
 
 def _column(holding: str) -> Any:
@@ -72,21 +43,25 @@ def load(
     item_col: Annotated[str | None, _column("item ids")] = None,
     rating_col: Annotated[str | None, _column("ratings")] = None,
     time_col: Annotated[str | None, _column("times")] = None,
-    count_col: Annotated[str | None, _column("plays or views")] = None,
+    count_col: Annotated[str | None, _column("amounts, such as plays or pieces")] = None,
     id_col: Annotated[str | None, _column("ids in --items and --attributes")] = None,
     name_col: Annotated[str | None, _column("items' names")] = None,
     text_col: Annotated[str | None, _column("items' descriptions")] = None,
     relation: Annotated[
-        list[str] | None,
+        Texts | None,
         typer.Option(metavar="COLUMN", help="A column whose values relate items. Repeatable."),
     ] = None,
     list_separator: Annotated[
-        str | None, typer.Option(help="What parts a cell's values. '' keeps cells whole.")
+        Texts | None,
+        typer.Option(
+            metavar="[COLUMN=]MARK",
+            help="What parts a cell's values. None keeps cells whole, as in author=. Repeatable.",
+        ),
     ] = None,
     time_format: Annotated[
         TimeFormat | None, typer.Option(help="How to read times that could be read two ways.")
     ] = None,
-    decimal: Annotated[str | None, typer.Option(help="The ratings' decimal mark: , or .")] = None,
+    decimal: Annotated[str | None, typer.Option(help="The decimal mark: , or .")] = None,
     separator: Annotated[str | None, typer.Option(help="What parts a line's cells.")] = None,
     no_header: Annotated[
         bool, typer.Option("--no-header", help="The interactions' columns are called 1, 2, 3…")
@@ -96,88 +71,69 @@ def load(
     ] = "item",
     encoding: Encoding = "utf-8",
     skip_bad_rows: SkipBadRows = False,
+    year_col: Annotated[str | None, _column("items' years")] = None,
+    ordered: Annotated[
+        bool,
+        typer.Option("--ordered", help="The rows are oldest first, though they have no times."),
+    ] = False,
+    valid: Annotated[
+        PathOrFrame | None, typer.Option(help="More interactions, held out for validation.")
+    ] = None,
+    test: Annotated[
+        PathOrFrame | None, typer.Option(help="More interactions, held out for the test.")
+    ] = None,
 ) -> Tables:
     """Your own CSV, TSV, Parquet, JSON Lines or xlsx files (in Python, data frames too)."""
     _check_choice("--domain", domain, list(DOMAINS))
     _check_choice("--decimal", decimal, [",", "."])
-    _check_choice("--time-format", time_format, [form.value for form in TimeFormat])
+    _check_choice("--time-format", time_format, list(get_args(TimeFormat)))
     reading = ReadOptions(skip_bad_rows, encoding, separator)
     if no_header:
         user_col, item_col = user_col or "1", item_col or "2"
-    roles = [
-        USER.named(user_col),
-        own.ITEM.named(item_col),
-        RATING.named(rating_col),
-        TIME.named(time_col),
-        COUNT.named(count_col),
-    ]
-    details = [own.NAME.named(name_col), own.TEXT.named(text_col)]
-    if items is None:  # a single file may carry its items' names. Its text would be a review's.
-        roles += [details[0], *details[1:] * bool(text_col)]
-    events = read_table(interactions, roles, replace(reading, header=not no_header), "interactions")
-    found = find_columns(events, roles)
-    others = take_roles(events, found)
-    _parse_interactions(events, others, found, decimal, time_format)
+    chosen = (user_col, item_col, rating_col, time_col, count_col)
+    roles = [*map(Role.named, (USER, own.ITEM, RATING, TIME, COUNT), chosen)]
+    details = [own.NAME.named(name_col), own.TEXT.named(text_col), own.YEAR.named(year_col)]
 
-    wanted = [relation] if isinstance(relation, str) else relation or []
-    parts = ItemFiles(reading, found["item"], id_col, wanted, list_separator)
+    def read(source: Source) -> tuple[Rows, dict[str, str], dict[str, str]]:
+        rows = read_table(source, roles, replace(reading, header=not no_header), "interactions")
+        found, others = take_roles(rows, roles)
+        parse_interactions(rows, others, decimal, time_format)
+        return rows, found, others
+
+    events, found, others = read(interactions)
+    used = ", ".join(f"{role} from {column!r}" for role, column in found.items())
+    events.notes.append(f"{events.name}: {used}.")
+    split, held_out = {"train": events}, {"valid": valid, "test": test}
+    split |= {part: read(source)[0] for part, source in held_out.items() if source is not None}
+
+    parts = ItemFiles(events, reading, found["item"], id_col, as_list(relation or ()))
     if items is not None:
         parts.add_wide(items, details)
     if attributes is not None:
         parts.add_long(attributes)
     if relations is not None:
         parts.add_pairs(relations)
-    parts.add_columns("interactions", events, others, parts.chosen(others))
-    parts.check(events)
-    if items is None and events.frame.columns.isin(["name", "text"]).any():
-        parts.items = own.catalogue(events)
+    parts.add_from_events(others, details)
+    fields = parts.fields(_separators(list_separator))
     tables = Tables(
-        source_name(interactions),
-        events.frame,
-        items=parts.items,
-        values=pd.concat(parts.values),
-        relations=parts.relations,
-        ordered=_is_ordered(events),
+        _name_of(interactions),
+        given_split(split),
+        ordered=has_times(events, ordered) or ordered,
         domain=domain,
-        only_to_append=parts.mismatch,
-        reread=partial(read_as_before, parts.columns) if parts.columns else None,
-        **together(parts.columns),
+        **fields,
     )
-    return finished(tables, [events], parts.files)
+    return finished(tables, [*split.values()], parts.files)
 
 
-def _parse_interactions(
-    rows: Rows,
-    others: dict[str, str],
-    found: dict[str, str],
-    decimal: str | None,
-    time_format: TimeFormat | None,
-) -> None:
-    own.require_exact_ids(rows, "user", "item")
-    if "rating" in found:
-        parse_numbers(rows, "rating", decimal)
-    if "count" in found:
-        parse_counts(rows, "count")
-    if "time" in found:
-        clock = next((column for column, name in others.items() if key(name) == "time"), None)
-        if clock and rows[clock].str.fullmatch(r"(?i)(?:\d\d?:[\d:.]+ ?(?:[ap]m)?)?").all():
-            day = rows["time"].str.replace(r"[T ]00:00:00[.0]*$", "", regex=True)
-            rows.frame["time"] = (day + " " + rows[clock]).str.strip()
-            del others[clock]
-        parse_times(rows, "time", time_format and TimeFormat(time_format))
-    used = ", ".join(f"{role} from {column!r}" for role, column in found.items())
-    rows.notes.append(f"{rows.name}: {used}.")
+def _name_of(source: Source) -> str:
+    return "table" if isinstance(source, pd.DataFrame) else File.at(source).unpacked_name.stem
 
 
-def _is_ordered(rows: Rows) -> bool:
-    untimed = int(rows["time"].isna().sum()) if "time" in rows.frame else len(rows)
-    if untimed == len(rows):
-        rows.notes.append("There are no times, so histories have no order. See --time-col.")
-    elif rows["time"].max() < _YEAR_1971:
-        rows.notes.append(f"{rows.name}: the times are too small for dates. They give the order.")
-    if 0 < untimed < len(rows):
-        rows.notes.append(f"{rows.name}: {untimed:,} rows have no time, and count as the oldest.")
-    return 2 * untimed < len(rows)
+def _separators(given: Texts | None) -> dict[str, str]:
+    """By a column's `key`, or by "" for all columns."""
+    texts = [] if given is None else as_list(given)
+    pairs = (re.findall(r"(?s)^(?:(.*?\w.*?)=)?(.*)$", text)[0] for text in texts)
+    return {key(column): mark for column, mark in pairs}
 
 
 def _check_choice(flag: str, given: str | None, choices: list[str]) -> None:

@@ -12,4 +12,5 @@ RETURN collect(place) AS place,
        collect([row IN rows | row.time]) AS time,
        collect([row IN rows | row.count]) AS count,
        collect([row IN rows | row.test]) AS test,
+       collect([row IN rows | row.valid]) AS valid,
        collect([row IN rows | row.seq]) AS seq

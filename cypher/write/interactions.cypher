@@ -12,5 +12,6 @@ WHERE elementId(user) = $users[u] AND user.load = $load
 UNWIND range($start[u], $start[u + 1] - 1) AS n
 WITH user, n, items[$item[n]] AS item
 CREATE (user)-[:INTERACTED {
-  rating: $rating[n], time: $time[n], seq: $seq[n], count: $count[n], test: $test[n]
+  rating: $rating[n], time: $time[n], seq: $seq[n], count: $count[n],
+  test: $test[n], valid: $valid[n]
 }]->(item)

@@ -11,4 +11,7 @@ WHERE elementId(user) = $users[u] AND user.load = $load
 UNWIND range($start[u], $start[u + 1] - 1) AS n
 WITH user, n, items[$item[n]] AS item
 MATCH (user)-[edge:INTERACTED]->(item)
-SET edge += {rating: $rating[n], time: $time[n], seq: $seq[n], count: $count[n], test: $test[n]}
+SET edge += {
+  rating: $rating[n], time: $time[n], seq: $seq[n], count: $count[n],
+  test: $test[n], valid: $valid[n]
+}

@@ -34,14 +34,14 @@ Where = Annotated[
 
 def register(app: typer.Typer) -> None:
     for command in (recommend, why, similar, predict, observe, serve, faithfulness, report):
-        app.command()(command)
+        app.command(cls=options.TakesNegativeIds)(command)
 
 
 def recommend(
     user: Annotated[str | None, typer.Argument(help="A user's id.")] = None,
     history: Annotated[
         str | None,
-        typer.Option(help="""Ids or titles, oldest first: 50,"Good, Bad and Ugly". '' is none."""),
+        typer.Option(help="""Ids or titles, oldest first: 50,Alien. '' is none."""),
     ] = None,
     ratings: Annotated[str | None, typer.Option(help="One for each history item: 5,3.5.")] = None,
     everyone: Annotated[bool, typer.Option("--all", help="Every user, into --out.")] = False,
@@ -69,14 +69,13 @@ def recommend(
     if out is not None:
         _save_all(out, asked, as_json)
         return
-    for name, text in (("history", history), ("ratings", ratings)):
-        asked[name] = None if text is None else split_lists([text])
+    asked.update(history=history, ratings=None if ratings is None else split_lists([ratings]))
     _show(serving.recommend(user, **asked), results.print_recommendations, as_json)
 
 
 def _save_all(out: Path, asked: dict[str, Any], as_json: bool) -> None:
     from kgrec.api.serving import recommend_all
-    from kgrec.cli.saving import check_table_name, save_table
+    from kgrec.saving import check_table_name, save_table
 
     check_table_name(out)
     rows = recommend_all(**asked)
@@ -199,8 +198,8 @@ def serve(
 def _choice(
     k: int, allow: list[str] | None, deny: list[str] | None, where: list[str] | None
 ) -> dict[str, Any]:
-    allowed = split_lists(allow) if allow else None
-    return {"k": k, "allow": allowed, "deny": split_lists(deny or ()), "where": where or ()}
+    allowed = ",".join(allow) if allow else None
+    return {"k": k, "allow": allowed, "deny": ",".join(deny or ()), "where": where or ()}
 
 
 def _show(result: Any, as_text: Callable[[Any], None], as_json: bool) -> None:

@@ -42,7 +42,7 @@ def _add_interactions(data: HeteroData, rows: pd.DataFrame, items: pd.Index) -> 
     edges = data[INTERACTED]
     edges.edge_index = _edge_index(user[order], items.get_indexer(pd.Index(rows["item"]))[order])
     edges.rating = torch.from_numpy(rows["rating"].to_numpy("float32")[order])
-    for column in ("time", "count", "test"):
+    for column in ("time", "count", "test", *["valid"] * bool(rows["valid"].any())):
         edges[column] = torch.from_numpy(rows[column].to_numpy()[order])
 
 

@@ -16,7 +16,7 @@ from kgrec.data.histories import NO_USER, Histories
 from kgrec.domains import LATENT
 from kgrec.errors import KgrecError
 from kgrec.request import Filters, History
-from kgrec.spelling import closest
+from kgrec.titles import closest
 
 # A link's type, its value, the value's name, and whether it is given outright.
 Link = tuple[str, str | None, str | None, bool]

@@ -125,7 +125,7 @@ class Follower:
 
     def _warm_up(self, state: State, former: State | None) -> None:
         """Load all that a call would otherwise wait for, while the former run still serves."""
-        _ = state.titles.by_bare_title, state.scale, state.stored_lists_stand
+        _ = state.titles.by_title, state.scale, state.stored_lists_stand
         runs = {self._run, None} if former and None in former.loaded else {self._run}
         with suppress(KgrecError):  # no run predicts ratings
             runs.add(self._run or state.rating_run)

@@ -95,7 +95,7 @@ class State:
         return False
 
     def history(self, items: object, ratings: Iterable[float | None] | None) -> History:
-        listed = as_list(items)
+        listed = self._listed(items)
         if len(listed) > LONGEST_HISTORY:
             raise KgrecError(
                 f"The history has {len(listed):,} items, and the limit is {LONGEST_HISTORY:,}. "
@@ -111,7 +111,11 @@ class State:
     def _on_offer(self, items: object) -> list[str]:
         """An application's lists may outlive an item, so the retired are passed over."""
         retired = set(self.dataset.retired)
-        return [self.titles.find(item) for item in as_list(items) if item not in retired]
+        return [self.titles.find(item) for item in self._listed(items) if item not in retired]
+
+    def _listed(self, items: object) -> list[str]:
+        """One text may list several items, as on the command line."""
+        return self.titles.split(items) if isinstance(items, str) else as_list(items)
 
     def _load(self, run: str | None) -> "Ranker":
         try:

@@ -1,21 +1,22 @@
 """Directors and actors from IMDb's dumps, which are streamed: only matching rows are kept."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from pathlib import Path
 
 import pandas as pd
 
 from kgrec.downloads import cached, download
 from kgrec.terminal import notify
+from kgrec.titles import spellings
 
+from ..cells.numerals import plain_numbers
+from ..cells.values import split_at
 from ..reading.delimited import Layout, read_delimited
 from ..reading.files import File, Folder
-from ..reading.numerals import plain_numbers
 from ..reading.rows import Rows, among
-from ..reading.values import split_at
-from .credits import Credits
-from .linking import link
-from .titles import spellings
+from .credits import Credits, missed_films
+from .linking import Links, link
+from .titles import with_year
 
 DUMPS_URL = "https://datasets.imdbws.com"
 _DUMPS = ("title.basics.tsv", "title.crew.tsv", "title.principals.tsv", "name.basics.tsv")
@@ -36,44 +37,44 @@ def open_dumps(path: Path | str) -> Folder:
     return Folder(files[0].parent)
 
 
-def read_imdb(
-    folder: Folder, films: pd.DataFrame, links_file: File | None, skip_bad_rows: bool
-) -> Credits:
-    """`films` is indexed by id, and has `title`, `year` and `genres`."""
-    basics = links_file or folder.require(_DUMPS[0])
-    crew_file, principals_file, names_file = map(folder.require, _DUMPS[1:])
+def read_imdb(folder: Folder, films: pd.DataFrame, skip_bad_rows: bool) -> Credits:
+    """`films` is as `Release.films` gives it."""
+    basics = None if "imdb" in films else folder.require(_DUMPS[0])
+    crew_file, (principals_file, names_file) = (
+        folder.find(_DUMPS[1]),
+        map(folder.require, _DUMPS[2:]),
+    )
+    files: list[Rows] = []
 
     def read(file: File, use: list[str], sift: Callable[[Rows], None]) -> Rows:
-        notify(f"ReadOptions {file.name}")
-        return read_delimited(file, Layout("\t"), skip_bad_rows, use, sift)
+        notify(f"Reading {file.name}")
+        files.append(read_delimited(file, Layout("\t"), skip_bad_rows, use, sift))
+        files[-1].check()
+        return files[-1]
 
-    if links_file:
-        titles, links = _through_links(links_file, films, skip_bad_rows)
-    else:
+    if basics:
         columns = ["tconst", "titleType", "primaryTitle", "originalTitle", "startYear", "genres"]
-        titles = read(basics, columns, _could_match(films))
-        links = _by_title(titles, films)
+        links, candidates = _by_title(read(basics, columns, _could_match(films)), films)
+    else:
+        numbers = films["imdb"][films["imdb"] != ""].str.removeprefix("tt").str.zfill(7)
+        links, candidates = Links(dict(("tt" + numbers).items())), {}
+    linked = pd.DataFrame(links.found.items(), columns=["item", "tconst"], dtype="str")
+    wanted = pd.Index(linked["tconst"].unique())
+    # title.crew lists all of a film's directors, and title.principals the main ones.
+    types = {"actor": "actor", "actress": "actor"} | ({} if crew_file else {"director": "director"})
 
-    def linked(rows: Rows) -> None:
+    def of_these_films(rows: Rows) -> None:
         rows.skip(~among(rows["tconst"], wanted), _UNMATCHED)
+        if "category" in rows.frame:
+            rows.skip(~rows["category"].isin(types), "has another job")
 
-    def linked_actors(rows: Rows) -> None:
-        linked(rows)
-        rows.skip(~rows["category"].isin(["actor", "actress"]), "not an actor")
-
-    wanted = pd.Index(links.unique())
-    crew = read(crew_file, ["tconst", "directors"], linked)
-    cast = read(principals_file, ["tconst", "nconst", "category"], linked_actors)
-    cast.merge(["tconst", "nconst"])  # one row for each part played
-    directors = split_at(crew["directors"], ",")
-    people = pd.concat(
-        [
-            pd.DataFrame({"tconst": crew["tconst"][directors.index], "id": directors}),
-            pd.DataFrame({"tconst": cast["tconst"], "id": cast["nconst"]}),
-        ],
-        keys=["director", "actor"],
-        names=["type", "line"],
-    ).reset_index("type")
+    cast = read(principals_file, ["tconst", "nconst", "category"], of_these_films)
+    cast.merge(["tconst", "nconst", "category"])  # one row for each part played
+    people = cast.frame.assign(id=cast["nconst"], type=cast["category"].map(types))
+    if crew_file:
+        crew = read(crew_file, ["tconst", "directors"], of_these_films)
+        directors = split_at(crew["directors"], ",").to_frame("id").join(crew["tconst"])
+        people = pd.concat([directors.assign(type="director"), people])
 
     credited = pd.Index(people["id"].unique())
     names = read(
@@ -83,23 +84,15 @@ def read_imdb(
     )
     names.merge(["nconst"])
     people["name"] = people["id"].map(names.frame.set_index("nconst")["primaryName"])
-    values = pd.DataFrame({"item": links.index, "tconst": links.array}).merge(people)
-    how = f"through {basics.name}" if links_file else "by title and year"
+    values = linked.merge(people)[["item", "type", "id", "name"]]
+    how = "by title and year" if basics else "through links.csv"
     note = f"IMDb: matched {values['item'].nunique():,} of {len(films):,} films {how}"
-    return Credits(values.drop(columns="tconst"), [titles, crew, cast, names], note)
-
-
-def _through_links(file: File, films: pd.DataFrame, skip_bad_rows: bool) -> tuple[Rows, pd.Series]:
-    rows = read_delimited(file, Layout(",", quoted=True), skip_bad_rows, ["movieId", "imdbId"])
-    rows.skip(~rows["movieId"].isin(films.index), _UNMATCHED)
-    rows.skip(rows["imdbId"] == "", "no IMDb id")
-    rows.merge(["movieId"])
-    ids = "tt" + rows["imdbId"].str.removeprefix("tt").str.zfill(7)
-    return rows, ids.set_axis(pd.Index(rows["movieId"]))
+    missed = missed_films(films, values["item"].unique(), links.ambiguous, candidates)
+    return Credits(values, files, note, missed)
 
 
 def _could_match(films: pd.DataFrame) -> Callable[[Rows], None]:
-    years = {year + apart for year in films["year"].dropna().unique() for apart in range(-2, 3)}
+    years = {year + apart for year in films["year"].dropna().unique() for apart in (-1, 0, 1)}
     titles = {spelling for title in films["title"] for spelling in spellings(title)}
 
     def is_wanted(title: str) -> bool:
@@ -117,18 +110,12 @@ def _could_match(films: pd.DataFrame) -> Callable[[Rows], None]:
     return sift
 
 
-def _by_title(rows: Rows, films: pd.DataFrame) -> pd.Series:
+def _by_title(rows: Rows, films: pd.DataFrame) -> tuple[Links, dict[Hashable, str]]:
+    """The links, and a name for each of IMDb's films."""
     titles = rows.frame.set_index("tconst")
-    titles = titles.assign(
-        main=titles["titleType"] == "movie", genres=titles["genres"].replace("\\N", "")
-    )
-    translated = titles[titles["originalTitle"] != titles["primaryTitle"]]
-    catalogue = pd.concat(
-        [
-            titles.rename(columns={"primaryTitle": "title"}),
-            translated.rename(columns={"originalTitle": "title"}),
-        ]
-    )
-    links = link(films, catalogue)
-    rows.skip(~rows["tconst"].isin(links), _UNMATCHED)
-    return links
+    titles = titles.assign(title=titles["primaryTitle"], feature=titles["titleType"] == "movie")
+    translated = titles[titles["originalTitle"] != titles["title"]]
+    catalogue = pd.concat([titles, translated.assign(title=translated["originalTitle"])])
+    links = link(films, catalogue, reference=True)
+    rows.skip(~rows["tconst"].isin(links.found.values()), _UNMATCHED)
+    return links, (with_year(titles["title"], titles["year"]) + " " + titles.index).to_dict()

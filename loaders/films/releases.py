@@ -7,9 +7,11 @@ import pandas as pd
 
 from kgrec.errors import KgrecError
 
+from ..cells.values import decoded
 from ..reading.delimited import Layout, read_delimited
 from ..reading.files import File, Folder
 from ..reading.rows import Rows
+from .titles import split_year, with_year
 
 _RATING = ["user", "item", "rating", "time"]
 _GENRES_100K = (
@@ -23,6 +25,19 @@ _LAST_FILM_OF_1M = 3952
 class Release:
     ratings: Rows  # user, item, rating and, if there are any, time
     movies: Rows  # id, title, genres between bars
+    links: Rows | None = None  # id, imdb, tmdb
+
+    def films(self) -> pd.DataFrame:
+        """By id: `name`, `title`, `year`, `genres`, and the ids `movielens`, `imdb` and `tmdb`."""
+        movies = self.movies.frame.set_index("id")
+        titles, years = split_year(decoded(movies["title"]))
+        films = movies[["genres"]].assign(
+            name=with_year(titles, years), title=titles, year=years, movielens=movies.index
+        )
+        if self.links is None:
+            return films
+        self.links.merge(["id"])
+        return films.join(self.links.frame.set_index("id").reindex(films.index, fill_value=""))
 
 
 def read_release(folder: Folder, skip_bad_rows: bool) -> Release:
@@ -60,7 +75,7 @@ def _read_dat(folder: Folder, ratings: File, movies: File, skip_bad_rows: bool) 
     timed = ratings.head().lstrip().partition("\n")[0].count("::") != 2
     rated = read_delimited(ratings, Layout("::", _RATING[: 3 + timed]), skip_bad_rows)
     # ML-1M is Latin-1 and ML-10M is UTF-8, under the same file names.
-    ids = re.findall(rb"^(\d{1,9})::", movies.content().getvalue(), re.MULTILINE)
+    ids = re.findall(rb"^(\d{1,9})::", movies.content(), re.MULTILINE)
     is_10m = (
         folder.find("tags.dat")
         or "10m" in folder.name.lower()
@@ -71,15 +86,17 @@ def _read_dat(folder: Folder, ratings: File, movies: File, skip_bad_rows: bool) 
     return Release(rated, read_delimited(movies, layout, skip_bad_rows))
 
 
-def _read_csv(_: Folder, ratings: File, movies: File, skip_bad_rows: bool) -> Release:
+def _read_csv(folder: Folder, ratings: File, movies: File, skip_bad_rows: bool) -> Release:
     def read(file: File, names: dict[str, str]) -> Rows:
         rows = read_delimited(file, Layout(",", quoted=True), skip_bad_rows, list(names))
         rows.frame = rows.frame.rename(columns=names)
         return rows
 
+    links = folder.find("links.csv")
     return Release(
         read(
             ratings, {"userId": "user", "movieId": "item", "rating": "rating", "timestamp": "time"}
         ),
         read(movies, {"movieId": "id", "title": "title", "genres": "genres"}),
+        read(links, {"movieId": "id", "imdbId": "imdb", "tmdbId": "tmdb"}) if links else None,
     )

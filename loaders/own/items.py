@@ -8,10 +8,11 @@ from kgrec.domains import LATENT
 from kgrec.errors import KgrecError
 from kgrec.ids import LONGEST_ID
 
+from ..cells.lists import Lists
+from ..cells.numerals import ROUNDED
+from ..cells.values import NO_VALUE, decoded, split_at, unpacked, value_table
 from ..reading.columns import Role, key, listing, relation_type
-from ..reading.numerals import ROUNDED
-from ..reading.rows import Rows
-from ..reading.values import LIST_MARK, NO_VALUE, split_lists, value_table
+from ..reading.rows import LIST_MARK, Rows
 
 _THINGS = "movie film product song track book article game video recipe course restaurant business"
 _OWN_IDS = " ".join(f"{thing}id" for thing in _THINGS.split())
@@ -31,12 +32,29 @@ ITEM = Role(
 LISTED_ITEM = Role("item", (*ITEM.usual[:2], "id", *ITEM.usual[2:4]), "--id-col", required=True)
 NAME = Role(
     "name",
-    ("title", "name", "itemname productname movietitle booktitle songname trackname", _THINGS),
+    (
+        "title",
+        "name",
+        "itemname productname movietitle booktitle songname trackname",
+        _THINGS,
+        "(product|item)title (app|game|artist|movie)name",
+    ),
     "--name-col",
 )
-YEAR = Role("year", ("year", "releaseyear publicationyear yearofpublication", "releasedate"))
+YEAR = Role(
+    "year",
+    (
+        "year",
+        "releaseyear publicationyear yearofpublication",
+        "releasedate",
+        ".*(released?|publication|published|production|start)year year(of)?(release|publish).*",
+    ),
+    "--year-col",
+)
 TEXT = Role(
-    "text", ("text", "description", "plot", "overview", "summary", "synopsis"), "--text-col"
+    "text",
+    ("text", "description", "plot", "overview", "summary", "synopsis", "(product|item)description"),
+    "--text-col",
 )
 TYPE = Role("type", ("type relationtype", "relation attribute", "key property kind predicate"))
 VALUE = Role("value", ("valueid", "value attributevalue", "entity object tail"))
@@ -57,9 +75,11 @@ TARGET = Role(
 
 _USUAL_RELATIONS = (
     "genre genres director directors actor actors cast artist artists composer lyricist author "
-    "authors writer writers publisher brand category categories tag tags keywords series album"
+    "authors writer writers publisher brand category categories tag tags keywords series album "
+    "topics"
 )
-_NOT_A_VALUE = r"(?i)[-+\d\s.,:/%$€£]*|https?://.*|\d{4}-\d\d-\d\dT.*|true|false|yes|no|y|n"
+_SHORT = 60  # characters
+_NOT_A_VALUE = r"(?i)[-+\d\s.,:/%$€£]*|\W?-?\d\.\d[-\d.e,\] \x1f]*|https?://.*|\d{4}-\d\d-\d\dT.*|true|false|yes|no|y|n"
 
 
 def require_exact_ids(rows: Rows, *columns: str) -> None:
@@ -81,8 +101,12 @@ def catalogue(rows: Rows) -> pd.DataFrame:
         rows.limit_length("name")
     frame = rows.frame.filter(["item", "name", "year", "text"]).drop_duplicates()
     for column in frame.columns.intersection(["name", "text"]):
-        text = frame[column].str.replace(LIST_MARK, " ").str.strip()
+        text = decoded(frame[column].str.replace(LIST_MARK, " ").str.strip())
         frame[column] = text.mask(text == "")
+    # A shop's export often has no name but a description of a few words.
+    if "name" not in frame and "text" in frame and (frame["text"].str.len() > _SHORT).mean() < 0.05:
+        frame["name"] = frame["text"].str.slice(0, LONGEST_ID)
+        rows.notes.append(f"{rows.name}: the items' text is short, and serves as their name.")
     dated = frame["year"] if "year" in frame else pd.Series("", frame.index, "str")
     years = dated.str.extract(r"\b([12]\d{3})\b", expand=False)
     if "name" in frame:
@@ -91,14 +115,19 @@ def catalogue(rows: Rows) -> pd.DataFrame:
     return frame.groupby("item", sort=False).first().reset_index(names="id")
 
 
-def is_likely_relation(name: str, cells: pd.Series, separator: str | None) -> bool:
+def is_usual_relation(name: str) -> bool:
+    return key(name.rpartition(".")[2]).removesuffix("name") in _USUAL_RELATIONS.split()
+
+
+def is_likely_relation(name: str, cells: pd.Series) -> bool:
     """A column of a usual name, or one of short words that some items share."""
-    if key(name) in _USUAL_RELATIONS.split():
+    if is_usual_relation(name):
         return True
     cells = cells[cells != ""]
     if not key(name) or cells.empty or cells.str.fullmatch(_NOT_A_VALUE).mean() > 0.5:
         return False
-    values = split_lists(cells, separator)
+    cells = unpacked(cells)
+    values = (Lists.of(cells, relation_type(name)) or Lists(mark=",")).split(cells)
     shared = values.duplicated(keep=False).mean()
     return bool(values.nunique() > 1 and values.str.len().mean() <= 40 and shared >= 0.2)
 
@@ -108,13 +137,11 @@ def long_values(rows: Rows) -> pd.DataFrame:
     rows.skip(rows["value"].str.lower().isin(NO_VALUE), "no value")
     _name_types(rows)
     rows.merge(["item", "type", "value"])
-    listed = rows["value"].str.startswith(LIST_MARK)
-    values = split_lists(rows["value"][listed])
-    values = pd.concat([rows["value"][~listed], values]).sort_index(kind="stable")
-    table = value_table(rows, "item", {"value": values})
+    cells = rows["value"] if "value name" in rows.frame else decoded(rows["value"])
+    table = value_table(rows, "item", {"value": split_at(cells, LIST_MARK)})
     table["type"] = rows["type"].reindex(table.index)
     if "value name" in rows.frame:
-        names = rows["value name"].reindex(table.index).str.slice(0, LONGEST_ID)
+        names = decoded(rows["value name"]).reindex(table.index).str.slice(0, LONGEST_ID)
         table["name"] = names.mask(names == "")
     return table
 

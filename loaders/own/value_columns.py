@@ -1,16 +1,19 @@
 """Columns of items' values. They are kept, so that an append can read them as its dataset did."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
 
+from kgrec.errors import KgrecError
 from kgrec.tables import Tables
 
-from ..reading.columns import listing, relation_type
-from ..reading.rows import Rows
-from ..reading.values import Lists, value_table
+from ..cells.lists import Lists
+from ..cells.values import one_spelling, unpacked, value_table
+from ..reading.columns import key, listing, relation_type
+from ..reading.rows import Rows, shortened
 from .items import check_types, is_likely_relation
 
 ITEMS = "items"
@@ -19,88 +22,128 @@ _KEY = ["item", "type", "id"]
 
 @dataclass
 class ValueColumns:
-    """One file's. A choice is None for a column that is no relation, and else its `Lists`."""
+    """One file's columns that have no other role."""
 
     role: str  # the option that the file was given with
     rows: Rows
     names: dict[str, str]  # for each of the frame's other columns, what the file calls it
-    named: list[str] | None  # the columns that the user chose, if they chose any
-    separator: str | None
-    values: pd.DataFrame = field(default_factory=pd.DataFrame)
-    replaced: pd.DataFrame = field(default_factory=pd.DataFrame)
+    chosen: list[str] | None  # the columns that the user named, if they named any
+    eligible: list[str]  # those that may be taken for relations otherwise
+
+    def is_relation(self, column: str, before: object, *, decided: bool) -> bool:
+        if self.chosen is not None:
+            return column in self.chosen
+        if decided or before is not None:
+            return before is not None
+        once = self.rows.frame.drop_duplicates("item") if column in self.eligible else None
+        return once is not None and is_likely_relation(self.names[column], once[column])
+
+
+@dataclass
+class _Reading:
+    """`earlier` holds the choices of the dataset that is appended to, and `known` its values.
+
+    A choice is None for a column that is no relation, and else its `Lists`.
+    """
+
+    separators: Mapping[str, str]  # by a column's `key`, or by "" for all
+    earlier: Mapping[str, Any] = field(default_factory=dict)
+    known: pd.DataFrame | None = None
+    replaced: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=_KEY[:2]))
     choices: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    unsettled: list[str] = field(default_factory=list)
 
-    def read(self, earlier: Mapping[str, Any], known: pd.DataFrame | None = None) -> None:
-        """`known` holds the values of the dataset that made the `earlier` choices."""
-        rows, parts, used = self.rows, dict[str, pd.Series](), []
-        self.choices = {}
-        for column, name in sorted(self.names.items(), key=lambda pair: relation_type(pair[1])):
+    def values(self, files: Sequence[ValueColumns], listed: pd.DataFrame) -> pd.DataFrame:
+        return one_spelling(pd.concat([*map(self._read, files), listed]), self.known)
+
+    def _read(self, file: ValueColumns) -> pd.DataFrame:
+        rows, parts, used = file.rows, dict[str, pd.Series](), []
+        for column, name in sorted(file.names.items(), key=lambda pair: relation_type(pair[1])):
             kind = relation_type(name)
-            key, stored = f"{self.role} {kind}", _of_type(known, kind)
-            before = earlier.get(key, {} if stored and self.role == ITEMS else None)
-            if not self._is_relation(column, before, decided=key in earlier):
-                if known is None and (rows[column] != "").any():
-                    self.choices.setdefault(key, None)
+            choice, stored = f"{file.role} {kind}", self._stored(kind)
+            before = self.earlier.get(choice, {} if stored and file.role == ITEMS else None)
+            if not file.is_relation(column, before, decided=choice in self.earlier):
+                if self.known is None and (rows[column] != "").any():
+                    self.choices.setdefault(choice, None)
                 continue
             # In a file of interactions, an item's cells repeat on each of its rows.
-            cells = rows[column][~rows.frame.duplicated(["item", column])]
-            lists = Lists.of(cells, self.separator, None if before is None else Lists(**before))
-            values, self.choices[key] = lists.split(cells, stored), vars(lists)
+            cells = unpacked(rows[column][~rows.frame.duplicated(["item", column])])
+            lists = self._lists(rows.name, name, cells, None if before is None else Lists(**before))
+            values, self.choices[choice] = lists.split(cells, stored), vars(lists)
             parts[kind] = pd.concat([parts[kind], values]) if kind in parts else values
             used.append(column)
         check_types(rows, parts)
-        self.values = value_table(rows, "item", parts)
-        if self.role == ITEMS:
+        if file.role == ITEMS:
             types = pd.DataFrame({"type": list(parts)})
             self.replaced = rows.frame[["item"]].drop_duplicates().merge(types, how="cross")
-        self.notes = self._describe(used)
-        self.rows = replace(rows, skipped={})  # the loader goes on with the original
+        self._describe(file, used)
+        return value_table(rows, "item", parts)
 
-    def _is_relation(self, column: str, before: object, *, decided: bool) -> bool:
-        if self.named is not None:
-            return column in self.named
-        if decided or before is not None:
-            return before is not None
-        cells, name = self.rows[column], self.names[column]
-        return self.role == ITEMS and is_likely_relation(name, cells, self.separator)
+    def _lists(self, file: str, name: str, cells: pd.Series, before: Lists | None) -> Lists:
+        if (separator := self.separators.get(key(name), self.separators.get(""))) is not None:
+            return Lists(separator)
+        if lists := Lists.of(cells, relation_type(name), before):
+            return lists
+        example = shortened(cells[cells.str.contains(",")].iloc[0])
+        self.unsettled.append(
+            f"{file}: the commas of the column {name!r} may part values or belong to a name, as in "
+            f"{example!r}. Pass --list-separator {shlex.quote(f'{name}=,')} to split there, or "
+            f"--list-separator {shlex.quote(f'{name}=')} to keep its cells whole."
+        )
+        return Lists()
 
-    def _describe(self, used: list[str]) -> list[str]:
-        file, others = self.rows.name, [c for c in self.names if c not in used]
-        taken = [name for column, name in self.names.items() if column in used]
-        unused = [self.names[column] for column in others if (self.rows[column] != "").any()]
-        notes = [f"{file}: relations from {listing(taken)}."] if taken else []
-        if unused:
-            notes.append(
-                f"{file}: not used: {listing(unused)}. --relation COLUMN chooses relations."
+    def _stored(self, kind: str) -> list[str]:
+        known = self.known
+        return [] if known is None else known["id"][known["type"] == kind].unique().tolist()
+
+    def _describe(self, file: ValueColumns, used: list[str]) -> None:
+        rows, names = file.rows, file.names
+        if used:
+            self.notes.append(
+                f"{rows.name}: relations from {listing([names[c] for c in names if c in used])}."
             )
-        return notes
+        if unused := [c for c in names if c not in used and (rows[c] != "").any()]:
+            advice = " --relation COLUMN chooses relations." * bool({*unused} & {*file.eligible})
+            self.notes.append(
+                f"{rows.name}: not used: {listing([names[c] for c in unused])}.{advice}"
+            )
 
 
-def read_as_before(
-    files: Sequence[ValueColumns], tables: Tables, earlier: Mapping[str, Any], known: pd.DataFrame
-) -> Tables:
-    """The tables, with only what the first reading of these files gave them changed."""
-    values, notes, again = tables.values, tables.notes, [replace(file) for file in files]
-    for first, second in zip(files, again, strict=True):
-        second.read(earlier, known)
-        guessed, meant = _keys(first.values), _keys(second.values)
-        gained = second.values[~meant.isin(guessed)]
-        values = pd.concat([values[~_keys(values).isin(guessed.difference(meant))], gained])
-        notes = [note for note in notes if note not in first.notes] + second.notes
-    return replace(tables, values=values, notes=notes, **together(again))
+def read_values(
+    files: Sequence[ValueColumns], listed: pd.DataFrame, separators: Mapping[str, str]
+) -> dict[str, Any]:
+    """The fields of `Tables` for the values of these columns, and for those `listed` one by one."""
+    first = _Reading(separators)
+    values = first.values(files, listed)
+    # The loader goes on with the original rows.
+    kept = [replace(f, rows=Rows(f.rows.name, f.rows.skip_bad_rows, f.rows.frame)) for f in files]
 
+    def reread(tables: Tables, earlier: Mapping[str, Any], known: pd.DataFrame) -> Tables:
+        """The tables, with only what the first reading gave them changed."""
+        second = _Reading(separators, earlier, known)
+        meant = second.values(kept, listed)
+        for file in kept:
+            file.rows.check()
+        if second.unsettled:
+            raise KgrecError("\n".join(second.unsettled))
+        stays = ~_keys(tables.values).isin(_keys(values).difference(_keys(meant)))
+        return replace(
+            tables,
+            values=pd.concat([tables.values[stays], meant[~_keys(meant).isin(_keys(values))]]),
+            notes=[note for note in tables.notes if note not in first.notes] + second.notes,
+            replaced=second.replaced,
+            choices=second.choices,
+        )
 
-def together(files: Sequence[ValueColumns]) -> dict[str, Any]:
-    """The fields of `Tables` that say how these files were read."""
     return {
-        "replaced": pd.concat([pd.DataFrame(columns=_KEY[:2]), *(file.replaced for file in files)]),
-        "choices": {key: choice for file in files for key, choice in file.choices.items()},
+        "values": values,
+        "notes": first.notes,
+        "replaced": first.replaced,
+        "choices": first.choices,
+        "reread": reread if files or len(listed) else None,
+        "only_to_append": "\n".join(first.unsettled),  # a dataset's earlier rows may settle it
     }
-
-
-def _of_type(values: pd.DataFrame | None, kind: str) -> list[str]:
-    return [] if values is None else values["id"][values["type"] == kind].unique().tolist()
 
 
 def _keys(values: pd.DataFrame) -> pd.MultiIndex:

@@ -1,1 +1,1 @@
-"""What all loaders share: files, their formats, and the spellings of their cells."""
+"""From files, in any of their formats, to rows of text with an account of each."""

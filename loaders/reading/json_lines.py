@@ -1,7 +1,7 @@
 """JSON Lines, and JSON arrays of objects, as rows of text."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import pandas as pd
@@ -9,9 +9,9 @@ import pandas as pd
 from kgrec.errors import KgrecError
 
 from .files import File
-from .limits import MAX_ROW, check_cells, check_width, row_too_long
-from .rows import Rows
-from .values import as_list_cell, element_text
+from .frames import frame_as_text, value_as_text
+from .limits import check_row, check_width
+from .rows import EMPTY, MEND, Rows
 
 # Numbers stay as they were typed, since they may be ids.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
@@ -22,25 +22,23 @@ Record = dict[str, Any]
 def read_json(
     file: File,
     skip_bad_rows: bool,
-    pick: Callable[[Record], Record] | None = None,
-    sift: Callable[[Rows], None] | None = None,
+    pick: Callable[[Record], Record] = lambda record: record,
+    sift: Callable[[Rows], None] = lambda rows: None,
 ) -> Rows:
     """`pick` chooses each object's fields, and `sift` skips rows block by block."""
-    rows = Rows(file.name, skip_bad_rows)
-    frames = []
+    rows, frames = Rows(file.name, skip_bad_rows), []
     is_array = file.head(whole_lines=False).lstrip().startswith("[")
-    for numbered in _array(file) if is_array else _lines(file, rows):
-        records = {}
-        for number, record in numbered:
-            if isinstance(record, dict):
-                records[number] = pick(record) if pick else record
-            else:
-                rows.record_bad([number], "not a JSON object", str(record))
+    for block in [dict(enumerate(whole_json(file), 1))] if is_array else _lines(file, rows):
+        records = {line: pick(each) for line, each in block.items() if isinstance(each, dict)}
+        if bad := sorted(block.keys() - records.keys()):
+            rows.record_bad(bad, "not valid JSON for an object, or cut short", block[bad[0]], MEND)
         if records:
-            rows.frame = _frame(file.name, list(records), list(records.values()))
-            if sift:
-                sift(rows)
-            frames.append(rows.frame)
+            check_width(file.name, len(set().union(*records.values())))
+            frame = pd.DataFrame(records.values(), dtype=object).rename(columns=value_as_text)
+            rows.frame = frame_as_text(frame, file.name).reindex(range(1, len(frame) + 1))
+            rows.frame.index = pd.Index(records)
+            sift(rows)
+            frames.append(rows.frame.loc[:, ~rows.frame.columns.duplicated()])
     if not frames:
         raise KgrecError(f"{file.name} holds no JSON objects. Check that it is the right file.")
     check_width(file.name, len({column for frame in frames for column in frame.columns}))
@@ -48,51 +46,25 @@ def read_json(
     return rows
 
 
-def _lines(file: File, rows: Rows) -> Iterable[Iterable[tuple[int, object]]]:
-    def decoded(lines: list[str], first: int) -> Iterable[tuple[int, object]]:
-        for number, line in enumerate(lines, first):
-            if len(line) > MAX_ROW:
-                raise row_too_long(file.name)
-            if not line.strip():
-                rows.record([number], "empty row")
-                continue
-            try:
-                yield number, _DECODER.decode(line)
-            except (ValueError, RecursionError):
-                rows.record_bad([number], "not valid JSON, or cut short", line)
-
-    first = 1
-    for block in file.blocks():
-        lines = block.removesuffix("\n").split("\n")
-        yield decoded(lines, first)
-        first += len(lines)
-
-
-def _array(file: File) -> Iterable[Iterable[tuple[int, object]]]:
+def whole_json(file: File) -> Any:
     try:
-        return [enumerate(_DECODER.decode("".join(file.blocks(whole_lines=False))), 1)]
+        return _DECODER.decode("".join(file.blocks(whole_lines=False)))
     except (ValueError, RecursionError) as error:
-        raise KgrecError(
-            f"{file.name} is not valid JSON ({error}). Give one array of objects, or one object "
-            "to a line."
-        ) from None
+        raise KgrecError(f"{file.name} is not valid JSON ({error}). {MEND}.") from None
 
 
-def _frame(name: str, lines: list[int], records: Sequence[Record]) -> pd.DataFrame:
-    fields = dict.fromkeys(field for record in records for field in record)
-    check_width(name, len(fields))
-    cells = {
-        element_text(field): [cell_text(record.get(field)) for record in records]
-        for field in fields
-    }
-    frame = pd.DataFrame(cells, lines, dtype="str")
-    check_cells(name, frame)
-    return frame
-
-
-def cell_text(value: object) -> str:
-    if isinstance(value, str) and value.isascii():
-        return value.strip()
-    if isinstance(value, list | tuple | set):
-        return as_list_cell([element_text(each) for each in value])
-    return element_text(value).strip()
+def _lines(file: File, rows: Rows) -> Iterator[dict[int, object]]:
+    """For each block, what its lines hold: the line itself, where that is no JSON."""
+    number = 0
+    for block in file.blocks():
+        found = {}
+        for number, line in enumerate(block.removesuffix("\n").split("\n"), number + 1):  # noqa: B020
+            check_row(file.name, len(line))
+            try:
+                found[number] = _DECODER.decode(line)
+            except (ValueError, RecursionError):
+                if line.strip():
+                    found[number] = line
+                else:
+                    rows.record([number], EMPTY)
+        yield found

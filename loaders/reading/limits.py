@@ -1,7 +1,5 @@
 """How much input is too much. Each limit is far beyond any published data set."""
 
-import pandas as pd
-
 from kgrec.errors import KgrecError
 
 MAX_ROW = 8_000_000  # characters in one row, and so in one cell
@@ -10,8 +8,8 @@ MAX_COLUMNS = 2_000
 # Tables shrink to between a third and a thirtieth. Only an archive bomb shrinks much more.
 MAX_EXPANSION = 250
 ALWAYS_UNPACKED = 32_000_000  # bytes that may be unpacked whatever their expansion
-ALWAYS_EXPANDED = 250_000_000  # the same for the cells of a Parquet file or a workbook
-_CELL_BYTES = 32  # what even an empty cell takes while it loads
+ALWAYS_EXPANDED = 250_000_000  # the same for Parquet and xlsx, which store a repeated value once
+CELL_BYTES = 32  # what even an empty cell takes while it loads
 
 
 def check_width(name: str, columns: int) -> None:
@@ -22,30 +20,17 @@ def check_width(name: str, columns: int) -> None:
         )
 
 
-def check_cells(name: str, frame: pd.DataFrame) -> None:
-    if len(frame) and any(cells.str.len().max() > MAX_ROW for _, cells in frame.items()):
-        raise row_too_long(name)
-
-
-def row_too_long(name: str) -> KgrecError:
-    return KgrecError(
-        f"{name} has a row longer than the limit of {MAX_ROW:,} characters. "
-        "Check that it is the right file, or shorten that row."
-    )
-
-
-def refuse_bomb(name: str, packed: int, unpacked: int) -> None:
-    if unpacked > max(ALWAYS_UNPACKED, MAX_EXPANSION * packed):
+def check_row(name: str, characters: int) -> None:
+    if characters >= MAX_ROW:
         raise KgrecError(
-            f"{name} unpacks to more than {MAX_EXPANSION} times its size, which is the limit. "
-            "If you trust it, unpack it yourself."
+            f"{name} has a row longer than the limit of {MAX_ROW:,} characters. "
+            "Check that it is the right file, or shorten that row."
         )
 
 
-def refuse_repeats(name: str, packed: int, cells: int, characters: int) -> None:
-    """Parquet and xlsx store a repeated value once, so cells can outgrow the unpacked size."""
-    if _CELL_BYTES * cells + characters > max(ALWAYS_EXPANDED, MAX_EXPANSION * packed):
+def check_expansion(name: str, packed: int, unpacked: int, always: int = 0) -> None:
+    if unpacked > max(always or ALWAYS_UNPACKED, MAX_EXPANSION * packed):
         raise KgrecError(
-            f"The cells of {name} come to more than {MAX_EXPANSION} times its size, which is the "
-            "limit. If you trust it, save it as CSV or without its repeated text."
+            f"{name} unpacks to more than {MAX_EXPANSION} times its size, which is the limit. "
+            "If you trust it, save it as plain CSV."
         )

@@ -1,74 +1,73 @@
-"""The rows that a CSV parser gets wrong in silence: those with stray or multi-line quotes."""
+"""The rows that Arrow would misread in silence: with stray, escaped or multi-line quotes."""
 
 import re
 from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from .limits import MAX_COLUMNS, MAX_ROW
 
 
 class Row(NamedTuple):
     cells: list[str]
-    lines: int
-    unclosed: bool  # a cell opens a quote and never closes it
+    lines: list[str]
+    strays: list[str]  # the cells that open with a quote and do not end with its twin
+
+    def problem(self, width: int, stray_quotes: bool = False) -> str:
+        if not stray_quotes and any(cell.count('"') % 2 for cell in self.strays):
+            return "a quote is never closed"
+        if width <= len(self.cells) <= 2 * MAX_COLUMNS and not any(self.cells[width:]):
+            return ""
+        return f"too {'few' if len(self.cells) < width else 'many'} cells for {width} columns"
 
 
-class Splitter:
-    def __init__(self, separator: str, width: int, quoted: bool) -> None:
-        self.separator, self.width, self.quoted = separator, width, quoted
-        mark, pad = re.escape(separator), "" if separator == " " else " *+"
-        quoted_cell, bare_cell = f'{pad}"((?:[^"]++|"")*+)"{pad}', f"([^{mark}\n]*+)"
-        self._cell = re.compile(f"(?:{quoted_cell}|{bare_cell})({mark}|\n)")
-        closed_cell = f'(?:{quoted_cell}|(?!{pad}"){bare_cell}){mark}'
-        self._ends_open = re.compile(f'(?:{closed_cell})*+{pad}"(?:[^"]++|"")*+')
+def is_plain(lines: pa.Array, mark: str, width: int, quoted: bool) -> np.ndarray:
+    """Which lines are one whole row, with every quote in its place."""
+    if not quoted:
+        return np.asarray(pc.equal(pc.count_substring(lines, mark), width - 1))
+    code = f"\\x{ord(mark):02x}"
+    cells = code.join([f'(?:"(?:[^"]|"")*"|[^"{code}]*)'] * width)
+    return np.asarray(pc.match_substring_regex(lines, f"^{cells}$"))
 
-    def fits(self, cells: list[str]) -> bool:
-        return self.width <= len(cells) <= 2 * MAX_COLUMNS and not any(cells[self.width :])
 
-    def row_at(self, lines: list[str], start: int, more_to_come: bool) -> Row | None:
-        """The row that starts on this line, or None if it may go on in lines still to come."""
-        end, size = start + 1, len(lines[start])
-        is_open = self.quoted and bool(self._ends_open.fullmatch(lines[start]))
-        cells_left = self.width
-        while is_open and end < len(lines) and size <= MAX_ROW and cells_left:
-            line = lines[end]
-            if '"' in line.replace('""', ""):
-                is_open = bool(self._ends_open.fullmatch('"' + line))
-                cells_left -= 1
-            end, size = end + 1, size + len(line)
-        if is_open and more_to_come and size <= MAX_ROW and cells_left:
-            return None
-        if end > start + 1 and not is_open:
-            row = self.split("".join(lines[start:end]))
-            whole = row.lines == end - start and self.fits(row.cells) and not row.unclosed
-            if whole and not self._are_rows(lines[start:end]):
-                return row
-        return self.split(lines[start])
+def cells_of(line: str, separator: str) -> list[str]:
+    return _split(line.replace(separator, "\x1f"), 0, "\x1f").cells
 
-    def split(self, text: str) -> Row:
-        """The first row of a text that ends in a newline."""
-        if not self.quoted:
-            return Row([cell.strip() for cell in text.split(self.separator)], 1, False)
-        cells, unclosed = [], False
-        for cell in self._cell.finditer(text):
-            inside, bare, ending = cell.groups()
-            if bare is None:
-                cells.append(inside.replace('""', '"').strip())
-            else:
-                cells.append(bare.strip())
-                unclosed |= cells[-1].startswith('"') and bare.count('"') % 2 == 1
-            if ending == "\n" or len(cells) > 2 * MAX_COLUMNS:
-                break
-        return Row(cells, text.count("\n", 0, cell.end()), unclosed)
 
-    def _are_rows(self, lines: list[str]) -> bool:
-        """Whether these are rows between two stray quotes, rather than the lines of one cell.
+def row_at(text: str, start: int, mark: str, width: int, quoted: bool) -> Row:
+    """By the first reading that leaves no doubt, or else as one line."""
+    end = text.find("\n", start)
+    line = text[start : end if end >= 0 else None]
+    if not quoted or '"' not in line:
+        return Row([cell.strip() for cell in line.split(mark)], [line], [])
+    unescaped = re.sub(r'\\(\\)|\\(")', r"\1\2\2", line)
+    for row in (_split(text, start, mark), _split(unescaped, 0, mark)):
+        if not (row.strays or row.problem(width) or _holds_rows(row, mark, width)):
+            return row
+    return _split(line, 0, mark)
 
-        They are if each has a row's worth of cells, and they all start with the same kind of id.
-        """
-        split = [line.split(self.separator) for line in lines if line.strip()]
-        ids = [cells[0] for cells in split]
-        if self.width < 2 or any(len(cells) < self.width for cells in split):
-            return False
-        numbered = len({re.sub(r"\d+", "0", each) for each in ids}) == 1
-        hashed = len({len(each) for each in ids}) == 1 and len(ids[0]) >= 8
-        return numbered or (hashed and not any(" " in each for each in ids))
+
+def _split(text: str, start: int, mark: str) -> Row:
+    code, pad = re.escape(mark), " *+" * (mark != " ")
+    cell = re.compile(rf'(?:{pad}"((?:[^"]++|"")*+)"{pad}|([^{code}\n]*+))({code}|\n|\Z)')
+    cells, strays = [], []
+    for found in cell.finditer(text, start, start + MAX_ROW):
+        inside, bare, ending = found.groups()
+        cells.append((inside.replace('""', '"') if inside else bare or "").strip())
+        if bare and cells[-1].startswith('"'):
+            strays.append(bare)
+        if ending != mark or len(cells) > 2 * MAX_COLUMNS:
+            break
+    return Row(cells, text[start : found.start(3)].split("\n"), strays)
+
+
+def _holds_rows(row: Row, mark: str, width: int) -> bool:
+    """Whether its lines are rows between two stray quotes: all are wide enough, with like ids."""
+    split = [line.split(mark) for line in row.lines if line.strip()]
+    ids = [cells[0] for cells in split]
+    if len(row.lines) == 1 or width < 2 or any(len(cells) < width for cells in split):
+        return False
+    numbered = len({re.sub(r"\d+", "0", each) for each in ids}) == 1
+    return numbered or all(len(each) == len(ids[0]) >= 8 and " " not in each for each in ids)

@@ -1,5 +1,6 @@
 """A file's rows on their way in, with an account of every one that is left behind."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,7 +11,10 @@ from kgrec.errors import KgrecError
 from kgrec.ids import LONGEST_ID
 from kgrec.tables import FileAccount, Skipped, Tables
 
-LINES_SHOWN = 5
+EMPTY, ABOVE, MEND = "empty row", "above the header", "Mend the file"
+LIST_MARK = "\x1f"  # starts each element, where a list is held as a cell's text
+_LINES_SHOWN = 5
+_FEW = 0.1  # the share of a file that one may be advised to leave out
 
 
 @dataclass
@@ -26,6 +30,7 @@ class Rows:
     frame: pd.DataFrame = field(default_factory=pd.DataFrame)
     merged: int = 0
     skipped: dict[str, Skipped] = field(default_factory=dict)
+    refusals: dict[str, tuple[str, str]] = field(default_factory=dict)  # an example and a remedy
     notes: list[str] = field(default_factory=list)
 
     def __getitem__(self, column: str) -> pd.Series:
@@ -39,13 +44,10 @@ class Rows:
             self.record(self.frame.index[unwanted], reason)
             self.frame = self.frame[~unwanted]
 
-    def reject(
-        self, bad: pd.Series, reason: str, column: str | None = None, remedy: str = "Mend the file"
-    ) -> None:
+    def reject(self, bad: pd.Series, reason: str, column: str = "", remedy: str = MEND) -> None:
         if bad.any():
-            example = self[column][bad].iloc[0] if column else ""
-            self.record_bad(self.frame.index[bad], reason, example, remedy)
-            self.frame = self.frame[~bad]
+            self.refusals.setdefault(reason, (self[column][bad].iloc[0] if column else "", remedy))
+            self.skip(bad, reason)
 
     def merge(self, key: list[str]) -> None:
         """Keep the first of the rows that agree on `key`."""
@@ -56,77 +58,92 @@ class Rows:
     def require_ids(self, *columns: str) -> None:
         for column in columns:
             self.reject(self[column] == "", f"no {column}")
-        self.limit_length(*columns)
+            self.limit_length(column)
 
-    def limit_length(self, *columns: str) -> None:
-        for column in columns:
-            reason = f"{column} is longer than the limit of {LONGEST_ID:,} characters"
-            self.reject(self[column].str.len() > LONGEST_ID, reason, column)
+    def limit_length(self, column: str) -> None:
+        reason = f"{column} is longer than the limit of {LONGEST_ID:,} characters"
+        self.reject(self[column].str.len() > LONGEST_ID, reason, column)
 
     def record(self, lines: ArrayLike, reason: str) -> None:
         """Account for lines that never reach the frame."""
-        numbers = np.asarray(lines)
-        if len(numbers):
+        if len(numbers := np.asarray(lines)):
             entry = self.skipped.setdefault(reason, Skipped(reason, 0, []))
             entry.rows += len(numbers)
-            first = entry.first_lines + numbers[:LINES_SHOWN].tolist()
-            entry.first_lines = sorted(first)[:LINES_SHOWN]
+            first = entry.first_lines + numbers[:_LINES_SHOWN].tolist()
+            entry.first_lines = sorted(first)[:_LINES_SHOWN]
 
-    def record_bad(
-        self, lines: ArrayLike, reason: str, example: str = "", remedy: str = "Mend the file"
-    ) -> None:
-        if self.skip_bad_rows:
-            self.record(lines, reason)
+    def record_bad(self, lines: ArrayLike, reason: str, example: object, remedy: str) -> None:
+        self.refusals.setdefault(reason, (str(example), remedy))
+        self.record(lines, reason)
+
+    def check(self) -> None:
+        """Refuse the bad rows. This waits until all are known, since the advice depends on it."""
+        counts = {reason: entry.rows for reason, entry in self.skipped.items()}
+        bad = sum(counts[reason] for reason in self.refusals)
+        rows = self.account().read - counts.get(EMPTY, 0) - counts.get(ABOVE, 0)
+        if not bad or (self.skip_bad_rows and 2 * bad <= rows):
             return
-        first, *others = np.asarray(lines)[: LINES_SHOWN + 1].tolist()
-        shown = f" ({shortened(str(example))!r})" if example else ""
-        listed = ", ".join(map(str, others[: LINES_SHOWN - 1]))
-        more = " and more" if len(others) == LINES_SHOWN else ""
-        also = f" The same holds for line{'s' * (len(others) > 1)} {listed}{more}." * bool(others)
-        raise KgrecError(
-            f"{self.name}, line {first}: {reason}{shown}.{also} "
-            f"{remedy}, or pass --skip-bad-rows to leave such rows out."
+        reason = max(self.refusals, key=counts.__getitem__)
+        (example, remedy), (first, *others) = (
+            self.refusals[reason],
+            self.skipped[reason].first_lines,
         )
+        problem = f"{self.name}, line {first}: {reason}" + f" ({shortened(example)!r})" * bool(
+            example
+        )
+        if others:
+            more = " and more" * (counts[reason] > _LINES_SHOWN)
+            problem += f". Also at line{'s' * (len(others) > 1)} {str(others)[1:-1]}{more}"
+        if self.skip_bad_rows:
+            problem += f". Only {rows - bad:,} of {rows:,} rows would be left, less than half"
+        elif bad <= max(1, _FEW * rows) and 2 * bad < rows:
+            remedy += f", or pass --skip-bad-rows to leave out {bad:,} of its {rows:,} rows"
+        raise KgrecError(f"{problem}. {remedy}.")
 
-    def account(self, merged_later: int = 0) -> FileAccount:
+    def account(self) -> FileAccount:
         skipped = list(self.skipped.values())
-        return FileAccount(
-            file=self.name,
-            read=len(self) + self.merged + sum(entry.rows for entry in skipped),
-            loaded=len(self) - merged_later,
-            merged=self.merged + merged_later,
-            skipped=skipped,
-        )
+        read = len(self) + self.merged + sum(entry.rows for entry in skipped)
+        return FileAccount(self.name, read, len(self), self.merged, skipped)
 
 
-def finished(tables: Tables, interactions: list[Rows], others: list[Rows]) -> Tables:
-    """Tidy the tables and add the files' accounts and notes.
-
-    Repeats that tidying merges are put down to the first file of interactions.
-    """
-    first = interactions[0]
+def finished(tables: Tables, interactions: Sequence[Rows], others: Sequence[Rows]) -> Tables:
+    """Tidy the tables, with the files' accounts and notes. Repeats are put down to the first."""
+    first, *rest = files = [*interactions, *others]
+    for rows in (*rest, first):  # a bad row of the items may be what spoils the interactions
+        rows.check()
     if tables.interactions.empty:
-        reasons = "; ".join(
-            f"{entry.rows:,} skipped: {why}" for why, entry in first.skipped.items()
-        )
-        raise KgrecError(
-            f"{first.name} holds no interactions{f' ({reasons})' if reasons else ''}. "
-            "Check that it is the right file."
-        )
+        reasons = "".join(f" {each.rows:,} skipped: {why}." for why, each in first.skipped.items())
+        raise KgrecError(f"{first.name} holds no interactions.{reasons} Check the file.")
     tidied = tables.tidy()
     if tidied.replaced is None:  # a published catalogue lists all of an item's values
         tidied.replaced = tidied.values[["item", "type"]]
+    tidied.accounts = [rows.account() for rows in files]
     repeats = len(tables.interactions) - len(tidied.interactions)
-    rest = interactions[1:] + others
-    tidied.accounts = [first.account(repeats), *(rows.account() for rows in rest)]
-    tidied.notes = [note for rows in (first, *rest) for note in rows.notes] + tables.notes
+    tidied.accounts[0].loaded -= repeats
+    tidied.accounts[0].merged += repeats
+    tidied.notes = [note for rows in files for note in rows.notes] + tables.notes
     return tidied
+
+
+def as_list_cell(elements: list[str]) -> str:
+    return LIST_MARK + LIST_MARK.join(elements) if elements else ""
 
 
 def among(ids: pd.Series, wanted: pd.Index) -> pd.Series:
     """As `isin`, which would hash all that is wanted again for each block."""
-    codes, distinct = ids.factorize()
-    return pd.Series(wanted.get_indexer(pd.Index(distinct))[codes] >= 0, ids.index)
+    codes, found = ids.factorize()
+    return pd.Series(wanted.get_indexer(pd.Index(found))[codes] >= 0, ids.index)
+
+
+def distinct(names: Iterable[object]) -> list[str]:
+    """A column with no name is called by its number. A name used twice gets a prime."""
+    found: dict[str, None] = {}
+    for number, given in enumerate(names, 1):
+        name = str(given).strip() or str(number)
+        while name in found:
+            name += "'"
+        found[name] = None
+    return list(found)
 
 
 def shortened(text: str) -> str:

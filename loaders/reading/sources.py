@@ -1,6 +1,6 @@
 """A table of the user's own, in any format, as rows under its header."""
 
-import itertools
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,22 +15,21 @@ from .delimited import Layout, read_delimited
 from .files import File
 from .frames import frame_as_text
 from .json_lines import read_json
-from .limits import check_width
 from .parquet import read_parquet
-from .quoting import Splitter
-from .rows import Rows
+from .quoting import cells_of
+from .rows import ABOVE, EMPTY, Rows, distinct
 from .workbooks import read_sheets
 
 Source = Path | str | pd.DataFrame
 
 _SEPARATORS = ("\t", ",", ";", "::", "|")
-_HEADER_WITHIN = 30  # lines
+_HEADER_WITHIN, _SAMPLE = 30, 50  # lines
+_NULLS = ["\\N", "NULL", "None"]
+_TOTAL = r"(?i)(?:grand )?totals?:?|sum:?|summe|gesamt|totaal|totale|合計|合计"
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """How to read the user's files."""
-
     skip_bad_rows: bool = False
     encoding: str = "utf-8"
     separator: str | None = None
@@ -47,68 +46,52 @@ def read_table(source: Source, roles: Sequence[Role], reading: ReadOptions, labe
     if suffix in (".xls", ".ods", ".numbers", ".xlsb", ".tar", ".tgz", ".7z", ".rar", ".zst"):
         raise KgrecError(f"{file.name} is in a format that kgrec does not read. Save it as CSV.")
     if suffix in (".parquet", ".pq"):
-        rows = Rows(file.name, reading.skip_bad_rows, read_parquet(file))
-    elif suffix in (".xlsx", ".xlsm"):
-        rows = _read_workbook(file, roles, reading, label)
-    elif suffix in (".json", ".jsonl", ".ndjson"):
-        rows = read_json(file, reading.skip_bad_rows)
-    else:
-        rows = _read_text(file, roles, reading)
-    return _tidied(rows)
-
-
-def source_name(source: Source) -> str:
-    return "table" if isinstance(source, pd.DataFrame) else File.at(source).unpacked_name.stem
+        return _tidied(Rows(file.name, reading.skip_bad_rows, read_parquet(file)))
+    if suffix in (".xlsx", ".xlsm"):
+        return _tidied(_read_workbook(file, roles, reading, label))
+    if suffix in (".json", ".jsonl", ".ndjson"):
+        return _tidied(read_json(file, reading.skip_bad_rows))
+    return _tidied(_read_text(file, roles, reading))
 
 
 def _read_text(file: File, roles: Sequence[Role], reading: ReadOptions) -> Rows:
-    lines = [line + "\n" for line in file.head().split("\n")[: _HEADER_WITHIN + 20]]
-    if not "".join(lines).strip():
+    lines = file.head().split("\n")[:_SAMPLE]
+    if not (sample := "".join(lines).strip()):
         raise KgrecError(f"{file.name} is empty. Check that it is the right file.")
-    separators = (reading.separator.replace("\\t", "\t"),) if reading.separator else _SEPARATORS
-    if set(separators[0]) & set('"\n\r\0'):
+    given = (reading.separator or "").replace("\\t", "\t")
+    if set(given) & set('"\n\r\0'):
         raise KgrecError("--separator cannot be a quote or a line break. Pass one such as ';'.")
-    grids = {
-        separator: [Splitter(separator, 0, quoted=True).split(line).cells for line in lines]
-        for separator in separators
-    }
+    marks = [given] if given else [mark for mark in _SEPARATORS if mark in sample] or [" "]
+    grids = {mark: [cells_of(line, mark) for line in lines] for mark in marks}
     separator = max(grids, key=lambda each: _find_header(grids[each], roles)[1:])
-    grid = grids[separator]
-    if reading.header:
-        at = _find_header(grid, roles)[0]
-        names, header_lines = grid[at], at + 1
-    else:
-        at, names, header_lines = 0, [""] * len(next(filter(any, grid), [""])), 0
-    check_width(file.name, len(names))
-    if not any(cells[len(names) - 1 :] for cells in grid[header_lines:]):
-        names = list(itertools.dropwhile(lambda name: not name, names[::-1]))[::-1] or names
-    layout = Layout(separator, _distinct(names), header_lines, quoted=True, ends_in_newline=False)
+    grid, (at, *_) = grids[separator], _find_header(grids[separator], roles)
+    widths = pd.Series([len(cells) for cells in grid if any(cells)] or [1])
+    if all(map(str.isdigit, sample.split())) and (widths == widths.mode()[0]).mean() < 0.8:
+        raise KgrecError(
+            f"{file.name} seems to list one user to a line. Read it with `kgrec ingest sequences`."
+        )
+    names, above = (grid[at], at + 1) if reading.header else ([""] * widths.mode()[0], 0)
+    while names[1:] and not names[-1] and not any(each[len(names) - 1 :] for each in grid[above:]):
+        names.pop()
+    layout = Layout(separator, distinct(names), above, quoted=True, ends_in_newline=False)
     rows = read_delimited(file, layout, reading.skip_bad_rows)
-    rows.record(range(1, at + 1), "above the header")
+    rows.record(range(1, above), ABOVE)
     return rows
 
 
 def _read_workbook(file: File, roles: Sequence[Role], reading: ReadOptions, label: str) -> Rows:
-    sheets = read_sheets(file)
-    if not sheets:
+    if not (sheets := read_sheets(file)):
         raise KgrecError(f"{file.name} is empty. Check that it is the right file.")
-    headers = {
-        title: _find_header(cells.head(_HEADER_WITHIN + 20).to_numpy().tolist(), roles)
-        for title, cells in sheets.items()
-    }
-    title = max(sheets, key=lambda each: (each.lower().strip() == label, headers[each][1]))
-    cells, at = sheets[title], headers[title][0]
-    rows = Rows(file.name, reading.skip_bad_rows)
-    rows.record(np.setdiff1d(np.arange(1, cells.index[-1]), cells.index), "empty row")
+    found = {t: _find_header(s.head(_SAMPLE).to_numpy().tolist(), roles) for t, s in sheets.items()}
+    title = max(sheets, key=lambda each: (each.lower().strip() == label, found[each][1]))
+    cells, at = sheets.pop(title), found[title][0]
+    rows = Rows(file.name, reading.skip_bad_rows, cells.rename(columns=lambda _: ""))
+    rows.record(np.setdiff1d(np.arange(1, cells.index[-1]), cells.index), EMPTY)
     if reading.header:
         rows.frame = cells.iloc[at + 1 :].set_axis(cells.iloc[at].tolist(), axis="columns")
-        rows.record(cells.index[:at], "above the header")
-    else:
-        rows.frame = cells.set_axis([""] * cells.shape[1], axis="columns")
-    if others := [each for each in sheets if each != title]:
-        rows.notes.append(
-            f"{file.name}: read the sheet {title!r} for the {label}, not {listing(others)}."
-        )
+        rows.record(cells.index[:at], ABOVE)
+    if others := listing([*sheets]):
+        rows.notes.append(f"{file.name}: read the sheet {title!r} for the {label}, not {others}.")
     return rows
 
 
@@ -130,22 +113,19 @@ def _find_header(grid: list[list[str]], roles: Sequence[Role]) -> tuple[int, int
 
 
 def _tidied(rows: Rows) -> Rows:
-    names = [str(name).strip() for name in rows.frame.columns]
-    rows.frame = rows.frame.set_axis(_distinct(names), axis="columns")
-    if len(names) and (rows.frame.iloc[:, 0] == "").any():
-        rows.skip((rows.frame == "").all(axis="columns"), "empty row")
-    if len(names) > 1 and (rows.frame.iloc[:, 1] == names[1]).any() and not names[1].isdigit():
-        header = pd.Series(["" if name.isdigit() else name for name in names], rows.frame.columns)
+    names = distinct(rows.frame.columns)
+    rows.frame = rows.frame.set_axis(names, axis="columns")
+    rows.frame = rows.frame.mask(rows.frame.isin(_NULLS), "")
+    if names and (rows[names[0]] == "").any():
+        rows.skip((rows.frame == "").all(axis="columns"), EMPTY)
+    if len(names) > 1 and (rows[names[1]] == names[1]).any() and not names[1].isdigit():
+        header = pd.Series(["" if name.isdigit() else name for name in names], names)
         rows.skip((rows.frame == header).all(axis="columns"), "repeats the header")
+    last = (cell for cell in rows.frame.tail(1).items() if cell[1].any())
+    for name, cell in [*last][:1]:
+        if (
+            re.fullmatch(_TOTAL, cell.iloc[0])
+            and (total := rows[str(name)] == cell.iloc[0]).sum() == 1
+        ):
+            rows.skip(total, "a closing total")
     return rows
-
-
-def _distinct(names: Sequence[str]) -> list[str]:
-    """A column with no name is called by its number. A name used twice gets a prime."""
-    distinct: dict[str, None] = {}
-    for number, name in enumerate(names, 1):
-        name = name or str(number)
-        while name in distinct:
-            name += "'"
-        distinct[name] = None
-    return list(distinct)

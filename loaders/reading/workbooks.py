@@ -1,6 +1,6 @@
 """Excel workbooks, with each cell as the sheet shows it."""
 
-import itertools
+import io
 import warnings
 import zipfile
 from typing import Any
@@ -11,51 +11,42 @@ from kgrec.errors import KgrecError
 
 from .files import File, damaged
 from .frames import frame_as_text, value_as_text
-from .limits import check_width, refuse_bomb, refuse_repeats
+from .limits import ALWAYS_EXPANDED, CELL_BYTES, check_expansion, check_width
 
 
 def read_sheets(file: File) -> dict[str, pd.DataFrame]:
     """The filled rows of each visible sheet, by their number, with no header taken off."""
     import openpyxl
 
-    content = file.content()
+    packed = len(content := file.content())
     try:
-        with zipfile.ZipFile(content) as archive, warnings.catch_warnings(action="ignore"):
-            unpacked = sum(entry.file_size for entry in archive.infolist())
-            refuse_bomb(file.name, content.getbuffer().nbytes, unpacked)
-            book = openpyxl.load_workbook(content, read_only=True, data_only=True)
-            cells = {
-                sheet.title: _sheet_cells(sheet, file.name, content.getbuffer().nbytes)
-                for sheet in book.worksheets
-                if sheet.sheet_state == "visible"
-            }
+        with (
+            zipfile.ZipFile(io.BytesIO(content)) as parts,
+            warnings.catch_warnings(action="ignore"),
+        ):
+            check_expansion(file.name, packed, sum(part.file_size for part in parts.infolist()))
+            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+            visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+            sheets = {sheet.title: _cells(sheet, file.name, packed) for sheet in visible}
     except KgrecError:
         raise
     except Exception as error:  # openpyxl passes on whatever its parsers raise
         raise damaged(file.name, error) from None
-    return {title: _sheet_as_text(grid, file.name) for title, grid in cells.items() if grid}
+    return {title: cells for title, cells in sheets.items() if len(cells)}
 
 
-def _sheet_cells(sheet: Any, name: str, packed: int) -> dict[int, list[object]]:
+def _cells(sheet: Any, name: str, packed: int) -> pd.DataFrame:
     sheet.reset_dimensions()  # some programs state them wrongly, which would drop rows
-    grid = {}
-    width = characters = 0
+    grid, width, characters = {}, 0, 0
     for line, row in enumerate(sheet.iter_rows(), 1):
-        cells = [_as_shown(cell) for cell in row]
-        while cells and cells[-1] is None:
-            cells.pop()
-        check_width(name, len(cells))
-        if cells:
-            grid[line] = cells
-            width = max(width, len(cells))
-            characters += sum(len(cell) for cell in cells if isinstance(cell, str))
-            refuse_repeats(name, packed, width * len(grid), characters)
-    return grid
-
-
-def _sheet_as_text(grid: dict[int, list[object]], name: str) -> pd.DataFrame:
-    columns = dict(enumerate(itertools.zip_longest(*grid.values())))
-    return frame_as_text(pd.DataFrame(columns, dtype=object), name).set_axis(list(grid))
+        if cells := {at: _as_shown(cell) for at, cell in enumerate(row) if cell.value is not None}:
+            grid[line], width = cells, max(width, max(cells) + 1)
+            characters += sum(len(cell) for cell in cells.values() if isinstance(cell, str))
+            check_width(name, width)
+            size = CELL_BYTES * width * len(grid) + characters
+            check_expansion(name, packed, size, ALWAYS_EXPANDED)
+    frame = pd.DataFrame(grid.values(), columns=range(width), dtype=object)
+    return frame_as_text(frame, name).set_axis(list(grid))
 
 
 def _as_shown(cell: Any) -> object:

@@ -222,8 +222,9 @@ def test_an_item_that_changes_and_changes_back_equals_a_fresh_ingest(database, m
         ("Abba|Queen", {}, "Earth, Wind & Fire", ["Earth, Wind & Fire"]),
         ("Abba|Queen", {}, "Abba, Blur", ["Abba", "Blur"]),
         ("Abba", {}, "Earth, Wind & Fire", ["Earth, Wind & Fire"]),
+        ("Abba", {}, "ABBA|toto", ["Abba", "Toto"]),
         ("Abba", {}, "Blur|Muse", ["Blur", "Muse"]),
-        ("Abba, Queen", {}, "Blur, Muse", ["Blur", "Muse"]),
+        ("Abba, Toto", {}, "Blur, Muse", ["Blur", "Muse"]),
         ("Abba", {"list_separator": ""}, "Abba|Blur", ["Abba|Blur"]),
     ],
 )
@@ -235,6 +236,31 @@ def test_an_append_reads_columns_as_its_dataset_did(database, stored, options, c
     ingest(shop([("ann", "d", 2)], ("d", cell, "x|x|y"), columns=columns), append=True)
     found = [row[1:3] for row in content(database, "shop")["values"] if row[0] == "d"]
     assert found == [("band", value) for value in values]
+
+
+def test_commas_that_no_earlier_row_settles_stop_an_append(database):
+    ingest(shop([("ann", "a", 1)], ("a", "A", "Abba")), dataset="shop")
+    new = shop([("ann", "d", 2)], ("d", "Quill, Mabel"), columns="item author")
+    with pytest.raises(KgrecError, match="--list-separator author="):
+        ingest(new, append=True)
+
+
+def test_amounts_and_a_given_split_are_stored(database):
+    def hours(*rows):
+        return frame("user item quantity", *rows)
+
+    train, valid = hours(("ann", "a", 14.9), ("ann", "b", 3)), hours(("ann", "c", 1))
+    ingest(table.load(train, valid=valid, test=hours(("ann", "d", 1))))
+    ingest(table.load(hours(("ann", "a", 0.5))), append=True)
+    stored = "MATCH ()-[r:INTERACTED]->(i) RETURN toString(r.count), r.valid, r.test ORDER BY i.id"
+    assert [[*row.values()] for row in rows(database, stored)] == [
+        ["15.4", None, None],
+        ["3", None, None],
+        ["1", True, None],
+        ["1", None, True],
+    ]
+    edges = kgrec.export()["user", "interacted", "item"]
+    assert (sorted(edges.count.tolist()), int(edges.valid.sum())) == ([1, 1, 3, 15.4], 1)
 
 
 def test_the_items_of_an_append_need_not_be_those_of_its_interactions(database):

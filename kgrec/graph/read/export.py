@@ -10,7 +10,7 @@ from kgrec.graph.connection.database import Database
 from kgrec.graph.datasets import Dataset, find_dataset, reading
 from kgrec.graph.read.edges import read_edges
 from kgrec.memory import check_export
-from kgrec.tables import COLUMNS, Tables
+from kgrec.tables import COLUMNS, Tables, with_whole_counts
 
 _TYPES = {
     table: {column: dtype for column, (dtype, _) in columns.items()}
@@ -19,8 +19,9 @@ _TYPES = {
 _INTERACTED = {
     "rating": pa.float64(),
     "time": pa.float64(),
-    "count": pa.int64(),
+    "count": pa.float64(),
     "test": pa.bool_(),
+    "valid": pa.bool_(),
     "seq": pa.float64(),
 }
 _RELATED = {"type": pa.string(), "value": pa.string(), "derived": pa.bool_()}
@@ -65,11 +66,11 @@ def read_interactions(
 ) -> pd.DataFrame:
     """The interactions of these users, or of all, with their `seq` and in that order."""
     nodes = db.one("export/user_nodes", load=dataset.load, users=users)
-    defaults = {"count": 1, "test": False}
+    defaults = {"count": 1, "test": False, "valid": False}
     rows = read_edges(db, dataset.load, "export/interactions", nodes, _INTERACTED, defaults)
     # Edges added by hand have no `seq`. Only they can tie, and a stable sort is ten times slower.
     order = ["seq", "user", "item"] if rows["seq"].hasnans else "seq"
-    return rows.sort_values(order, ignore_index=True)
+    return with_whole_counts(rows.sort_values(order, ignore_index=True))
 
 
 def read_items(db: Database, dataset: Dataset) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from neo4j import Record
@@ -14,16 +14,18 @@ from kgrec.graph.connection.pipeline import batches, pipelined
 from kgrec.graph.datasets import Dataset, reading
 from kgrec.ids import clean_id
 from kgrec.ratings import Scale, read_scale
-from kgrec.request import History
-from kgrec.spelling import closest
+from kgrec.request import History, split_lists
+from kgrec.titles import closest, comparable, forms, spellings, without_article
 
 _Item = tuple[str, str, int | None]  # id, name, year
+_Dated = tuple[int | None, _Item]  # with the year of its title, or else its own
 _USERS_PER_BATCH = 200
 _CANDIDATES = 8
 _SHOWN_CHARACTERS = 200
 _YEAR = re.compile(r" ?\((\d{4})\)$")
-_TRAILING_ARTICLE = re.compile(r"^(.*), (the|an?)$")
-_ARTICLE = re.compile(r"^(the|an?) ")
+_TRAILING_ARTICLE = re.compile(r"^(.*),(the|an?)$")
+_BARE_YEAR = re.compile(r"(?<=\S),? +((?:18|19|20)\d\d)$")
+_MOST_COMMAS = 8  # in a title that is typed in a list without quotes
 
 
 class NotFoundError(KgrecError):
@@ -110,6 +112,27 @@ class Titles:
                 )
         return self._only(id_or_title, self._titled(id_or_title))
 
+    def split(self, text: str) -> list[str]:
+        """The ids and titles of a list between commas. A title keeps its own commas."""
+        if text in self._ids or ('"' in text and _title_and_year(text)[0] in self.by_title):
+            return [text]
+        cells, typed, found, at = split_lists([text]), _folded(text), [], 0
+        while at < len(cells):
+            runs = (cells[at : at + size] for size in range(_MOST_COMMAS + 1, 1, -1))
+            run = next((run for run in runs if self._is_title(run, typed)), [cells[at]])
+            found.append(", ".join(run))
+            at += len(run)
+        return found
+
+    def _is_title(self, cells: list[str], typed: str) -> bool:
+        """Not if they are all ids, or if quotes part them."""
+        if len(cells) == 1 or self._ids.issuperset(cells):
+            return False
+        text = ", ".join(cells)
+        return (
+            any(title in self.by_title for title, _ in _readings(text)) and _folded(text) in typed
+        )
+
     def find_to_retire(self, id_or_title: str) -> str:
         """Takes no near match, and finds the same item again once that is retired."""
         for id_ in (id_or_title, id_or_title.strip()):
@@ -144,20 +167,31 @@ class Titles:
 
     def _titled(self, text: str) -> list[_Item]:
         """The items whose title fits, by the strictest reading that finds any."""
-        title, year = _title_and_year(text)
-        near = [
-            (own_title, item)
-            for own_title, own_year, item in self.by_bare_title.get(_ARTICLE.sub("", title), ())
-            if year in (None, own_year)
-        ]
-        return [item for own, item in near if own == title] or [item for _, item in near]
+        for title, year in _readings(text):
+            for listed in self._candidates(title):
+                if found := [item for own_year, item in listed if year in (None, own_year)]:
+                    return [item for item in found if _folded(item[1]) == _folded(text)] or found
+        return []
+
+    def _candidates(self, title: str) -> Iterator[Sequence[_Dated]]:
+        yield self.by_title.get(title, ())
+        yield self._by_spelling.get(without_article(comparable(title)), ())
 
     @cached_property
-    def by_bare_title(self) -> dict[str, list[tuple[str, int | None, _Item]]]:
+    def by_title(self) -> dict[str, list[_Dated]]:
+        return self._index(lambda title: (title, _title_and_year(forms(title)[0])[0]))
+
+    @cached_property
+    def _by_spelling(self) -> dict[str, list[_Dated]]:
+        """Without accents, punctuation and articles, and by second titles too."""
+        return self._index(lambda t: map(without_article, [comparable(t), *spellings(t)]))
+
+    def _index(self, keys: Callable[[str], Iterable[str]]) -> dict[str, list[_Dated]]:
         found = defaultdict(list)
         for item in self._items:
             title, year = _title_and_year(item[1])
-            found[_ARTICLE.sub("", title)].append((title, year or item[2], item))
+            for key in set(keys(title)) - {""}:
+                found[key].append((year or item[2], item))
         return found
 
 
@@ -165,11 +199,19 @@ def _histories(records: list[Record]) -> dict[str, History]:
     return {user: History(*columns) for user, *columns in records}
 
 
+def _folded(text: str) -> str:
+    return " ".join(text.casefold().split()).replace(" ,", ",").replace(", ", ",")
+
+
 def _title_and_year(text: str) -> tuple[str, int | None]:
-    text = " ".join(text.casefold().split())
-    year = _YEAR.search(text)
+    year = _YEAR.search(text := _folded(text))
     title = _TRAILING_ARTICLE.sub(r"\2 \1", _YEAR.sub("", text))
     return title, int(year[1]) if year else None
+
+
+def _readings(text: str) -> list[tuple[str, int | None]]:
+    """A number at the end is the title's own, as in "Blade Runner 2049", or else its year."""
+    return [_title_and_year(text), _title_and_year(_BARE_YEAR.sub(r" (\1)", text.strip()))]
 
 
 def _listed(items: Sequence[_Item]) -> str:

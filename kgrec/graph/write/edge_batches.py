@@ -21,8 +21,14 @@ def interaction_batches(
     user, user_ids = rows["user"].factorize()
     item, item_ids = rows["item"].factorize()
     users, items = find("users", user_ids.tolist()), find("items", item_ids.tolist())
-    rating, time, test = (rows[name].to_numpy() for name in ("rating", "time", "test"))
-    seq, count = (rows[name].to_numpy("int64") for name in ("seq", "count"))
+    rating, time, count = (rows[name].to_numpy() for name in ("rating", "time", "count"))
+    seq, test, valid = (
+        rows["seq"].to_numpy("int64"),
+        rows["test"].to_numpy(),
+        rows["valid"].to_numpy(),
+    )
+    if count.dtype.kind == "f":  # whole counts stay integers beside fractional ones
+        count = np.where(count % 1 == 0, count.astype("int64").astype(object), count.astype(object))
     rated, timed = ~np.isnan(rating), ~np.isnan(time)
     if ((time[timed] % 1 == 0) & (np.abs(time[timed]) < _EXACT_INTEGERS)).all():
         time = np.nan_to_num(time).astype("int64")  # as Cypher's datetime({epochSeconds}) wants it
@@ -41,6 +47,7 @@ def interaction_batches(
                 "rating": _sparse(rating[places], rated[places]),
                 "time": _sparse(time[places], timed[places]),
                 "test": _sparse(test[places], test[places]),
+                "valid": _sparse(valid[places], valid[places]),
             }
             advance(len(places))
 

@@ -36,6 +36,10 @@ def _hash(rows: pd.DataFrame) -> int:
     rows = rows.drop(columns="seq", errors="ignore")
     if "user" in rows:
         rows["place"] = rows.groupby("user").cumcount()
+        # Whole counts hash as integers, and a row without `valid` as it does in format 1.
+        count = rows["count"].to_numpy("float64")
+        rows["count"] = np.where(count % 1 == 0, count.astype("int64"), count.view("int64"))
+        rows["test"] = rows["test"].astype("uint8") + 2 * rows.pop("valid").astype("uint8")
     for column in rows.columns.intersection(["rating", "time", "year"]):
         rows[column] = rows[column].astype("float64").fillna(np.inf)  # NaN has many bit patterns
     return int(pd.util.hash_pandas_object(rows, index=False).to_numpy().sum())

@@ -13,7 +13,7 @@ MAX_K = 1_000  # a longer list would hold up everyone else's
 Id = Annotated[str, Field(max_length=LONGEST_ID)]
 Item = Annotated[Id, Field(description="An id or a title")]
 # In an address, a list can be repeated parameters, or one with commas as on the command line.
-Commas = Annotated[list[str], AfterValidator(split_lists)]
+Commas = Annotated[list[str], AfterValidator(",".join)]
 
 
 class _Request(BaseModel, extra="forbid", coerce_numbers_to_str=True):
@@ -59,7 +59,7 @@ class ObserveBody(_Request):
 
 class _SomeoneInAddress(_Request):
     history: Commas | None = None
-    ratings: Commas | None = None
+    ratings: Annotated[list[str], AfterValidator(split_lists)] | None = None
 
 
 class _ChoiceInAddress(_Request):

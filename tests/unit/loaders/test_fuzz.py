@@ -3,11 +3,12 @@
 import io
 import os
 
+import fuzz_cells
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from kgrec.loaders import amazon, kkbox, lastfm, movielens, rcf, recbole, table
+from kgrec.loaders import amazon, kkbox, lastfm, movielens, rcf, recbole, sequences, table
 
 from kgrec.errors import KgrecError
 
@@ -82,6 +83,13 @@ def test_any_bytes(tmp_path_factory, content, suffix):
     check(interactions=path, skip_bad_rows=True)
 
 
+@pytest.mark.parametrize("kind", range(len(fuzz_cells.KINDS)))
+@fuzzed
+@given(cells=st.lists(noise, min_size=1, max_size=4))
+def test_cells(kind, cells):
+    fuzz_cells.parse(kind, cells)
+
+
 PUBLISHED = {
     "movielens": (
         lambda path, **options: movielens.load(
@@ -124,6 +132,15 @@ PUBLISHED = {
         {
             "Toys.json": '{"reviewerID":"u","asin":"A","overall":5,"unixReviewTime":1393372800}\n',
             "meta_Toys.json": '{"asin":"A","title":"<b>T","category":["a","b"],"also_buy":["A"]}\n',
+        },
+    ),
+    "sequences": (
+        sequences.load,
+        {
+            "train.txt": "0 1 2\n1 2\n",
+            "kg_final.txt": "1 0 5\n",
+            "relation_list.txt": "org_id remap_id\nfilm.actor 0\n",
+            "a_item2attributes.json": '{"1": [3, 4]}',
         },
     ),
     "recbole": (

@@ -75,7 +75,7 @@ CASES = {
     "cell.csv": (around_a_huge_cell(b'user,item\nu,"', b'"\n'), ROW),
     "cell.jsonl": (around_a_huge_cell(b'{"user": 1, "item": "', b'"}\n'), ROW),
     "cell.json": (around_a_huge_cell(b'[{"user": 1, "item": "', b'"}]'), ROW),
-    "cell.parquet": (lambda path: write_parquet(path, ["x" * 100 * MB]), SIZE),
+    "cell.parquet": (lambda path: write_parquet(path, ["x" * 100 * MB]), ROW),
     "id.csv": (
         lambda path: path.write_text(f"user,item\nu,{'i' * MB}\n"),
         "longer than the limit of 1,000",

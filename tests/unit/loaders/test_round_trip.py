@@ -7,6 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from kgrec.loaders import table
+from kgrec.loaders.films.linking import link
+from kgrec.loaders.films.titles import split_year
 
 seeded = settings(max_examples=12, derandomize=True, deadline=None, database=None)
 words = st.text("ab0 ,;|\"'é中\\", min_size=1, max_size=5).map(lambda text: f"x{text}y")
@@ -56,6 +58,7 @@ def test_interactions(tmp_path_factory, name, rows):
     [
         ("%d/%m/%Y %H:%M:%S", "dmy", 0),
         ("%m/%d/%Y, %I:%M:%S %p", "mdy", 0),
+        ("%d%m%Y%H%M%S", "dmy", 0),
         ("%d %B %Y %I:%M:%S%p", None, 0),
         ("%a %b %d %H:%M:%S -0500 %Y", None, -5),
         ("%Y-%m-%dT%H:%M:%S+02:00", None, 2),
@@ -82,3 +85,23 @@ def test_lists_of_values(listed, cells):
     values = table.load(items.assign(user="u"), relation=["tag"], list_separator=separator).values
     expected = [[str(item), value] for item, cell in enumerate(cells) for value in cell]
     assert values[["item", "id"]].to_numpy().tolist() == expected
+
+
+@seeded
+@given(
+    st.lists(st.text("abcdeéö", min_size=3, max_size=6), min_size=1, max_size=3),
+    st.integers(1900, 2030),
+)
+def test_titles(words, year):
+    def films(*titles):
+        return pd.DataFrame(
+            dict(zip(["title", "year"], split_year(pd.Series(titles)), strict=True))
+        )
+
+    title = " ".join(words)
+    listed = films(
+        f"The {title} 2 ({year})",
+        f"THE  {title.upper()}! ({year + 1})",
+        f"The {title} ({year - 2})",
+    )
+    assert link(films(f"{title}, The ({year})"), listed).found == {0: 1}

@@ -27,7 +27,9 @@ SECONDS = [1705343400, 1706951100, 1704006900]
 
 
 def assert_clean(tables):
-    expected = FRAME.assign(time=[float(each) for each in SECONDS], count=1, test=False)
+    expected = FRAME.assign(
+        time=[float(each) for each in SECONDS], count=1, test=False, valid=False
+    )
     assert_frame_equal(tables.interactions, expected)
     assert tables.ordered
 
@@ -123,7 +125,7 @@ def test_what_cannot_be_known_names_its_flag(write, column, cell, flag, option, 
         ("u,i,1,March 2024", "time is not"),
         ("u,i,1,12:30", "time is not"),
         ("u,i,1,1.70534E+12", "time is not"),
-        (",i,1,", "no user"),
+        ("u,,1,", "no item"),
         ("1.23457E+19,i,1,", "the user id was stored as a number"),
         ("u," + "i" * 1001 + ",1,", "item is longer than the limit"),
         ("u,i,4,5,2024-01-01", "too many cells"),

@@ -128,7 +128,13 @@ def test_held_out_interactions_do_not_reach_training(model, ordered):
 def test_an_item_that_is_only_in_held_out_rows_is_recommended(model):
     tables = demo.load()
     rows = tables.interactions
-    late = {"item": "new", "time": rows["time"].max() + 1, "count": 1, "test": False}
+    late = {
+        "item": "new",
+        "time": rows["time"].max() + 1,
+        "count": 1,
+        "test": False,
+        "valid": False,
+    }
     late = pd.DataFrame({"user": [f"viewer-{n}" for n in range(1, 201)], **late})
     tables = dataclasses.replace(tables, interactions=pd.concat([rows, late])).tidy()
     ranker = Ranker(trained(tables, model, **quick_settings(model)))

@@ -11,8 +11,10 @@ if TYPE_CHECKING:
 
     AnyPath = Path | str
     PathOrFrame = Path | str | pd.DataFrame
+    Texts = str | list[str]
 else:
     AnyPath = PathOrFrame = Path
+    Texts = list[str]
 
 SkipBadRows = Annotated[
     bool,

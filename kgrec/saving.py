@@ -1,4 +1,4 @@
-"""Everyone's recommendations as a file."""
+"""A table as a file, in which users' text stays text."""
 
 from pathlib import Path
 
@@ -22,16 +22,18 @@ def save_table(rows: pd.DataFrame, path: Path) -> None:
         if path.suffix.lower() == ".parquet":
             rows.to_parquet(draft, index=False)
         else:
-            texts = {name: _as_text(rows[name]) for name in ("user", "item")}
+            texts = {
+                str(name): _as_text(rows[name]) for name in rows.select_dtypes(exclude="number")
+            }
             rows.assign(**texts).to_csv(draft, index=False)
 
 
 def _as_text(column: pd.Series) -> pd.Series:
-    distinct = column.drop_duplicates().astype(object)
+    distinct = column.drop_duplicates().dropna().astype(object)
     risky = distinct[distinct.str.match(_FORMULA)]
     if len(risky):
         notify(
-            f"{len(risky):,} {column.name} ids begin like a spreadsheet formula, so the CSV has an "
-            "apostrophe before them. A .parquet file keeps them exactly."
+            f"{len(risky):,} values of {column.name} begin like a spreadsheet formula, so the "
+            "CSV has an apostrophe before them. A .parquet file keeps them exactly."
         )
     return column.mask(column.isin(risky), "'" + column)
