@@ -33,7 +33,9 @@ def relations(dataset: str, seeds: int = 3) -> None:
     bench.print("All items", ranks)
     rare = groups_by(item_counts(bench.split)[bench.split.test.target])[0]
     among = {variant: [rank[rare] for rank in seeded] for variant, seeded in ranks.items()}
-    bench.print("The rarest third of the test items", among)
+    bench.print(
+        "The rarest third of the test items", among, bench.split.test.select(rare.nonzero()[:, 0])
+    )
     cold = Bench(bench.data, Protocol(SplitKind.COLD))
     content = {"content neighbours": [content_ranks(cold.data, cold.split)]}
     cold.print("Cold items", {"rcf": cold.ours("rcf", seeds)} | content)

@@ -16,7 +16,7 @@ from benchmarks.peers.tuning import Record, tune
 from benchmarks.timing import print_table
 from kgrec.evaluation.comparison import as_rows, standings_on
 from kgrec.evaluation.protocol import Protocol
-from kgrec.evaluation.splits import make_split
+from kgrec.evaluation.splits import Holdout, make_split
 from kgrec.evaluation.validation import outcomes
 from kgrec.models.base import Model
 from kgrec.models.registry import parse_variant
@@ -69,8 +69,10 @@ class Bench:
             found[label] = [torch.tensor(record["test"])]
         return found
 
-    def print(self, title: str, results: Mapping[str, Outcomes]) -> None:
-        test = self.split.test
+    def print(
+        self, title: str, results: Mapping[str, Outcomes], test: Holdout | None = None
+    ) -> None:
+        test = test or self.split.test
         (_, *columns), rows = as_rows(standings_on(test, results))
         print_table(
             f"{title}: {self.data.dataset}, {test.protocol.describe()}",

@@ -9,8 +9,7 @@ from torch_geometric.data import HeteroData
 
 from kgrec.data.export import HAS
 from kgrec.data.histories import Histories
-from kgrec.evaluation.metrics import full_ndcg
-from kgrec.evaluation.ranking import Scorer, target_ranks
+from kgrec.evaluation.ranking import Scorer, quality, target_ranks
 from kgrec.evaluation.splits import Split
 
 
@@ -25,7 +24,7 @@ def content_ranks(data: HeteroData, split: Split) -> Tensor:
     cosines = {idf: _cosines(data, idf) for idf in (False, True)}
     best = max(
         options,
-        key=lambda o: full_ndcg(target_ranks(_scorer(cosines[o[0]], *o[1:]), split.validation)),
+        key=lambda o: quality(_scorer(cosines[o[0]], *o[1:]), split.validation),
     )
     return target_ranks(_scorer(cosines[best[0]], *best[1:]), split.test)
 

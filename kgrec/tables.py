@@ -6,6 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 # For each table, its columns with their type and the value that stands in where one is absent.
 COLUMNS: dict[str, dict[str, tuple[str, Any]]] = {
@@ -97,10 +99,9 @@ class Tables:
         interactions, items, values, relations = (
             _with_columns(getattr(self, table), columns) for table, columns in COLUMNS.items()
         )
-        named = pd.concat(
-            [interactions["item"], values["item"], relations["source"], relations["target"]]
-        ).drop_duplicates()
-        unlisted = named[~named.isin(items["id"])].to_frame("id")
+        columns = interactions["item"], values["item"], relations["source"], relations["target"]
+        named = pd.Series(pd.concat(columns).unique())
+        unlisted = named[~among(named, items["id"])].to_frame("id")
         items = pd.concat([items, _with_columns(unlisted, COLUMNS["items"])])
         return replace(
             self,
@@ -109,6 +110,12 @@ class Tables:
             values=_named(values.drop_duplicates(["item", "type", "id"], ignore_index=True)),
             relations=relations.drop_duplicates(ignore_index=True),
         )
+
+
+def among(ids: pd.Series, wanted: "pd.Series | pd.Index") -> pd.Series:
+    """As `isin`, which is slow where many texts are wanted."""
+    texts = (pa.array(each, pa.large_string()) for each in (ids, wanted))
+    return pd.Series(np.asarray(pc.is_in(*texts)), ids.index)
 
 
 def history_order(interactions: pd.DataFrame) -> np.ndarray:
@@ -126,7 +133,8 @@ def merge_repeats(interactions: pd.DataFrame) -> pd.DataFrame:
     del users, items
     # Sorting the numbers takes a fraction of the time and memory of hashing them.
     ascending = np.sort(pair)
-    repeated = pd.Series(pair).isin(ascending[1:][ascending[1:] == ascending[:-1]]).to_numpy()
+    twice = pa.array(ascending[1:][ascending[1:] == ascending[:-1]])
+    repeated = np.asarray(pc.is_in(pair, twice))
     if not repeated.any():
         return interactions
     rows = np.flatnonzero(repeated)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 
 _COMPARED_CHARACTERS = 200
 _CLOSE = 70  # of 100
@@ -17,6 +18,7 @@ _NUMBER_WORDS = {
 }
 
 
+@lru_cache(1 << 16)
 def comparable(title: str) -> str:
     """A title without what differs between catalogues: case, accents and punctuation."""
     plain = unicodedata.normalize("NFKD", title.replace("&", " and ")).casefold()
@@ -27,6 +29,8 @@ def comparable(title: str) -> str:
 
 def forms(title: str) -> list[str]:
     """The title without its brackets, and then the second titles in them."""
+    if "(" not in title:
+        return [title]
     return [re.sub(_BRACKETS, "", title).strip(), *re.findall(_BRACKETS, title)]
 
 

@@ -11,7 +11,7 @@ import typer
 
 from kgrec.errors import KgrecError
 from kgrec.ids import LONGEST_ID
-from kgrec.tables import Tables
+from kgrec.tables import Tables, among
 
 from .cells.numerals import parse_numbers
 from .cells.times import parse_times
@@ -21,7 +21,7 @@ from .own.interactions import PARTS, given_split
 from .reading.delimited import Layout, read_delimited
 from .reading.files import File, Folder
 from .reading.json_lines import Record, read_json
-from .reading.rows import LIST_MARK, Rows, among, finished
+from .reading.rows import LIST_MARK, Rows, finished
 
 # For each column, its field in 2023 and then in 2018. Variants of a product share `parent_asin`.
 _REVIEW = {

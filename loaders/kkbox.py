@@ -6,13 +6,13 @@ import pandas as pd
 import typer
 
 from kgrec.ids import LONGEST_ID
-from kgrec.tables import Tables
+from kgrec.tables import Tables, among
 
 from .cells.values import split_at, value_table
 from .options import AnyPath, SkipBadRows
 from .reading.delimited import Layout, read_delimited
 from .reading.files import File, Folder
-from .reading.rows import Rows, among, finished
+from .reading.rows import Rows, finished
 
 _LAYOUT = Layout(",", quoted=True, stray_quotes=True)
 _PEOPLE = {"artist": "artist_name", "composer": "composer", "lyricist": "lyricist"}

@@ -8,7 +8,7 @@ import typer
 
 from kgrec.downloads import cached, download
 from kgrec.saving import check_table_name, save_table
-from kgrec.tables import Tables
+from kgrec.tables import Tables, among
 from kgrec.terminal import notify
 
 from .cells.numerals import plain_numbers, store_parsed
@@ -70,7 +70,7 @@ def load(
         store_parsed(ratings, column, plain_numbers(ratings[column]), f"{column} is not a number")
         ratings.reject(ratings[column].isna(), f"no {column}")
     ratings.reject(
-        ~ratings["item"].isin(movies["id"]),
+        ~among(ratings["item"], movies["id"]),
         f"the film is not in {movies.name}",
         "item",
         f"{movies.name} seems truncated, or is from another release: download it again",

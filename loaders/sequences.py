@@ -105,6 +105,6 @@ def _triples(file: File, names_file: File | None, skip_bad_rows: bool) -> Rows:
     if names_file:  # its lines hold a relation's address and its number
         lines = read_delimited(names_file, _WHOLE_LINES, skip_bad_rows)["line"]
         listed = lines.str.extract(r"([^/#\s]+)\s+(\d+)$").dropna().drop_duplicates(1)
-        names = rows["relation"].map(listed.set_index(1)[0]).fillna(names)
+        names = rows["relation"].map(listed.set_index(1)[0]).astype("str").fillna(names)
     rows.frame["relation"] = names.astype("str")
     return rows

@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+from kgrec.tables import among
+
 from .own.items import check_types
 from .reading.columns import relation_type
 from .reading.rows import Rows
@@ -13,12 +15,12 @@ def one_hop(triples: Rows, links: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFr
     `links` has each `item`'s `entity`.
     """
     triples.merge(["head", "relation", "tail"])
-    at_head, at_tail = (triples[end].isin(links["entity"]) for end in ("head", "tail"))
+    at_head, at_tail = (among(triples[end], links["entity"]) for end in ("head", "tail"))
     triples.skip(~at_head & ~at_tail, "neither end is an item")
     # Freebase states most facts in both directions, under two names.
     outward = pd.MultiIndex.from_frame(triples.frame.loc[at_head, ["head", "tail"]])
     reversed_ends = pd.MultiIndex.from_frame(triples.frame[["tail", "head"]])
-    mirrored = ~triples["head"].isin(links["entity"]) & reversed_ends.isin(outward)
+    mirrored = ~among(triples["head"], links["entity"]) & reversed_ends.isin(outward)
     triples.skip(mirrored, "mirrors a triple that starts at the item")
     types = _short_types(triples["relation"].drop_duplicates())
     edges = triples.frame.assign(type=triples["relation"].map(types))

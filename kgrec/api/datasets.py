@@ -19,7 +19,8 @@ from kgrec.graph.datasets import (
     reading,
 )
 from kgrec.graph.publish.runs import RunNode, published_run, stored_runs
-from kgrec.graph.read.lookup import Titles, unknown_user, user_id
+from kgrec.graph.read.lookup import unknown_user, user_id
+from kgrec.graph.read.titles import Titles
 from kgrec.graph.write import removal
 from kgrec.graph.write.fingerprint import batch_digest
 from kgrec.graph.write.forgotten import was_forgotten

@@ -8,8 +8,9 @@ from kgrec.graph.connection.database import Database, connect
 from kgrec.graph.connection.statements import statement, statement_names
 from kgrec.graph.datasets import Dataset, find_dataset, list_datasets, reading
 from kgrec.graph.publish.recommendations import require_published
-from kgrec.graph.read.lookup import find_item, require_user, user_id
+from kgrec.graph.read.lookup import require_user, user_id
 from kgrec.graph.read.plain import plain
+from kgrec.graph.read.titles import find_item
 
 MOST_ROWS = 1_000_000
 _FOLDER = "browser"

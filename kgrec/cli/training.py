@@ -30,7 +30,7 @@ Split = Annotated[
     SplitKind | None,
     typer.Option(
         "--split",
-        help="What is held out. Default: ratings for a rating model, else last or random.",
+        help="What is held out. Default: ratings for a rating model, else given, last or random.",
     ),
 ]
 Negatives = Annotated[

@@ -19,26 +19,20 @@ class Standing:
     difference: float  # in that metric, from the first model
     difference_interval: tuple[float, float]  # paired by user
 
-    @property
-    def differs(self) -> bool:
-        """Whether the difference lies outside the noise."""
-        low, high = self.difference_interval
-        return low > 0 or high < 0
-
 
 def standings_on(test: Holdout, outcomes: Mapping[str, Sequence[Tensor]]) -> list[Standing]:
     """By errors or by ranks, whichever `test` asks for."""
     if isinstance(test, RatingHoldout):
         return rating_standings(outcomes, test.asked.row)
-    return standings(outcomes)
+    return standings(outcomes, test.row)
 
 
-def standings(ranks: Mapping[str, Sequence[Tensor]]) -> list[Standing]:
+def standings(ranks: Mapping[str, Sequence[Tensor]], row: Tensor | None = None) -> list[Standing]:
     """From each model's test ranks, one tensor for each seed."""
-    gains = {
-        model: {name: values.mean(0) for name, values in per_user(torch.stack([*seeds])).items()}
-        for model, seeds in ranks.items()
-    }
+    gains = {}
+    for model, seeds in ranks.items():
+        each = [per_user(rank, row) for rank in seeds]
+        gains[model] = {name: torch.stack([s[name] for s in each]).mean(0) for name in each[0]}
     first = next(iter(gains.values()))[HEADLINE]
     return [
         Standing(

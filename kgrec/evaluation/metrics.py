@@ -1,28 +1,45 @@
-"""Ranking metrics as functions of each user's rank, and their uncertainty."""
+"""Ranking metrics as functions of each user's ranks, and their uncertainty."""
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch_geometric.utils import scatter
 
 CUTOFFS = (5, 10, 20)
 HEADLINE = "ndcg@10"
 RESAMPLES = 2000
 
 
-def per_user(rank: Tensor) -> dict[str, Tensor]:
-    """HR, MRR and NDCG at each cutoff, with one relevant item for each user."""
-    rank = rank.double()
-    gains = {"hr": torch.ones_like(rank), "mrr": 1 / rank, "ndcg": 1 / torch.log2(rank + 1)}
-    return {f"{name}@{k}": gain * (rank <= k) for k in CUTOFFS for name, gain in gains.items()}
+def per_user(rank: Tensor, row: Tensor | None = None) -> dict[str, Tensor]:
+    """HR, MRR and NDCG at each cutoff, from the targets' ranks and the user of each.
+
+    Without `row` each user has one target. Where some have several, there is recall too.
+    """
+    rank, row = rank.double(), torch.arange(len(rank)) if row is None else row
+    targets, best = torch.bincount(row), scatter(rank, row, reduce="min")
+    found: dict[str, Tensor] = {}
+    for k in CUTOFFS:
+        hit = (best <= k).double()
+        found |= {f"hr@{k}": hit, f"mrr@{k}": hit / best, f"ndcg@{k}": _ndcg(rank, row, k)}
+        if len(targets) < len(rank):
+            found[f"recall@{k}"] = scatter((rank <= k).double(), row) / targets
+    return found
 
 
-def mean_metrics(rank: Tensor) -> dict[str, float]:
-    return {name: values.mean().item() for name, values in per_user(rank).items()}
+def mean_metrics(rank: Tensor, row: Tensor | None = None) -> dict[str, float]:
+    return {name: values.mean().item() for name, values in per_user(rank, row).items()}
 
 
-def full_ndcg(rank: Tensor) -> float:
+def full_ndcg(rank: Tensor, row: Tensor) -> float:
     """NDCG with no cutoff: less noisy than NDCG@10, and so the better one to choose by."""
-    return (1 / torch.log2(rank + 1)).mean().item()
+    return _ndcg(rank.double(), row, 2**62).mean().item()
+
+
+def _ndcg(rank: Tensor, row: Tensor, k: int) -> Tensor:
+    targets = torch.bincount(row).clamp(max=k)
+    ideal = (1 / torch.log2(torch.arange(2, int(targets.max()) + 2).double())).cumsum(0)
+    gains: Tensor = scatter((rank <= k) / torch.log2(rank + 1), row)
+    return gains / ideal[targets - 1]
 
 
 def coverage(top: Tensor, eligible: Tensor) -> float:

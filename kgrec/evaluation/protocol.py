@@ -1,6 +1,6 @@
 """How a model is tested."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 
 from kgrec.errors import KgrecError
@@ -9,6 +9,7 @@ from kgrec.errors import KgrecError
 class SplitKind(StrEnum):
     LAST = "last"  # each user's last interaction, and the one before it for validation
     RANDOM = "random"  # two of each user's interactions, at random
+    GIVEN = "given"  # the rows that the source holds out
     TIME = "time"  # one moment for everyone
     COLD = "cold"  # whole items
     RATINGS = "ratings"  # ratings at random, 80/10/10
@@ -18,6 +19,7 @@ class SplitKind(StrEnum):
 _NAMES = {
     SplitKind.LAST: "leave-one-out by time",
     SplitKind.RANDOM: "random leave-one-out",
+    SplitKind.GIVEN: "the given split",
     SplitKind.TIME: "one global time cut",
     SplitKind.COLD: "cold items",
     SplitKind.RATINGS: "ratings split 80/10/10 at random",
@@ -28,7 +30,7 @@ _NAMES = {
 
 @dataclass(frozen=True)
 class Protocol:
-    split: SplitKind | None = None  # None: RATINGS for a rating model, else LAST or RANDOM
+    split: SplitKind | None = None  # None: RATINGS for a rating model, else by the data
     negatives: int | None = None  # None: rank all items
     seed: int = 0  # apart from the model's seed, so that every run meets the same split
 
@@ -73,9 +75,6 @@ class Protocol:
     def loss(self, metrics: dict[str, float]) -> float:
         """The headline metric, signed so that lower is better."""
         return metrics[self.headline] * (1 if self.rates else -1)
-
-    def for_data(self, ordered: bool) -> "Protocol":
-        return replace(self, split=SplitKind(self.split or ("last" if ordered else "random")))
 
     def describe(self) -> str:
         split = _NAMES[self.split]

@@ -10,6 +10,7 @@ from torch import Tensor
 from kgrec import processes
 from kgrec.data.histories import Histories
 from kgrec.errors import KgrecError
+from kgrec.evaluation.metrics import full_ndcg
 from kgrec.evaluation.splits import Holdout
 
 Scorer = Callable[[Histories], Tensor]  # [H, N] scores, higher is better
@@ -24,7 +25,7 @@ LIST_LENGTH = 10  # the lists on which coverage and novelty are measured
 
 @dataclass(frozen=True)
 class Ranking:
-    rank: Tensor  # [H], the target's, from 1
+    rank: Tensor  # each target's, from 1
     top: Tensor  # [H, LIST_LENGTH] items, -1 where fewer were eligible
 
 
@@ -61,22 +62,29 @@ def top_items(scores: Tensor, allowed: Tensor, k: int) -> Tensor:
     return top.masked_fill(~allowed.gather(1, top), -1)
 
 
-def rank_of(scores: Tensor, allowed: Tensor, target: Tensor) -> Tensor:
-    """[H] ranks among the allowed items. Ties count against the target."""
-    target = target[:, None]
-    ahead = (scores >= scores.gather(1, target)) & allowed
-    return ahead.scatter_(1, target, False).sum(1, dtype=torch.int32).long() + 1
+def rank_of(scores: Tensor, allowed: Tensor, target: Tensor, row: Tensor | None = None) -> Tensor:
+    """Each target's rank among its row's allowed items. Ties count against it."""
+    if row is None or len(row) == len(scores):
+        ahead = (scores >= scores.gather(1, target[:, None])) & allowed
+        return ahead.scatter_(1, target[:, None], False).sum(1, dtype=torch.int32).long() + 1
+    parts = zip(*(column.split(len(scores)) for column in (row, target)), strict=True)
+    return torch.cat([rank_of(scores[rows], allowed[rows], items) for rows, items in parts])
 
 
 def rank_holdout(scorer: Scorer, holdout: Holdout) -> Ranking:
-    def measure(scores: Tensor, allowed: Tensor, target: Tensor) -> tuple[Tensor, ...]:
-        return rank_of(scores, allowed, target), top_items(scores, allowed, LIST_LENGTH)
+    def measure(scores: Tensor, allowed: Tensor, *targets: Tensor) -> tuple[Tensor, ...]:
+        return rank_of(scores, allowed, *targets), top_items(scores, allowed, LIST_LENGTH)
 
     return Ranking(*_measured(scorer, holdout, measure))
 
 
 def target_ranks(scorer: Scorer, holdout: Holdout) -> Tensor:
     return _measured(scorer, holdout, lambda *block: (rank_of(*block),))[0]
+
+
+def quality(scorer: Scorer, holdout: Holdout) -> float:
+    """The one number by which settings are chosen."""
+    return full_ndcg(target_ranks(scorer, holdout), holdout.row)
 
 
 @torch.no_grad()
@@ -92,8 +100,8 @@ def _measured(
 
 def scored_blocks(
     scorer: Scorer, holdout: Holdout, shard: int = 0, shards: int = 1
-) -> Iterator[tuple[Histories, Tensor, Tensor, Tensor]]:
-    """For each block: its histories, their scores, the allowed items and the targets."""
+) -> Iterator[tuple[Histories, Tensor, Tensor, Tensor, Tensor]]:
+    """For each block: its histories, scores and allowed items, and its targets with their rows."""
     device, negatives = getattr(scorer, "device", holdout.target.device), holdout.protocol.negatives
     generator = torch.Generator().manual_seed(holdout.protocol.seed)
     scale = min(processes.gathered(block_scale(device))) if shards > 1 else block_scale(device)
@@ -105,14 +113,15 @@ def scored_blocks(
         if n % shards != shard:
             continue
         block = holdout.select(rows)
-        histories, target = block.histories.to(device), block.target.to(device)
+        histories, target, row = block.histories.to(device), block.target, block.row
         scores = scorer(histories)
         if scores.sum().isnan():
             raise KgrecError("The model gives scores that are not numbers. Lower --set lr=….")
         allowed = unseen(histories, block.eligible.to(device))
         if negatives and draw is not None:
-            allowed = _sample(allowed, target, negatives, draw.to(device))
-        yield histories, scores, allowed.to(scores.device), target.to(scores.device)
+            allowed = _sample(allowed, (row, target), negatives, draw.to(device))
+        on = scores.device
+        yield histories, scores, allowed.to(on), target.to(on), row.to(on)
 
 
 def block_scale(device: torch.device) -> int:
@@ -122,9 +131,13 @@ def block_scale(device: torch.device) -> int:
     return max(1, min(_MAX_SCALE, torch.cuda.mem_get_info(device)[0] // _BLOCK_BYTES))
 
 
-def _sample(allowed: Tensor, target: Tensor, negatives: int, draw: Tensor) -> Tensor:
-    """Narrow `allowed` to the target and that many other items."""
+def _sample(
+    allowed: Tensor, targets: tuple[Tensor, Tensor], negatives: int, draw: Tensor
+) -> Tensor:
+    """Narrow `allowed` to the targets and that many other items."""
     draw = draw.masked_fill(~allowed, -1)
-    draw.scatter_(1, target[:, None], 2)
-    chosen = draw.topk(min(negatives + 1, draw.shape[1])).indices
-    return torch.zeros_like(allowed).scatter(1, chosen, True) & allowed
+    draw[targets] = -1
+    chosen = draw.topk(min(negatives, draw.shape[1])).indices
+    sample = torch.zeros_like(allowed).scatter(1, chosen, True)
+    sample[targets] = True
+    return sample & allowed

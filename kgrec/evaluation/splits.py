@@ -1,6 +1,8 @@
 """Training, validation and test data. A model is handed `train` and `validation` alone."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import torch
 from torch import Tensor
@@ -9,6 +11,7 @@ from torch_geometric.utils import scatter
 
 from kgrec.data.export import INTERACTED
 from kgrec.data.histories import Histories
+from kgrec.data.ragged import gather_rows, pointers
 from kgrec.errors import KgrecError
 from kgrec.evaluation.protocol import Protocol, SplitKind
 
@@ -18,18 +21,25 @@ MIN_HELD_OUT = 2
 
 @dataclass(frozen=True)
 class Holdout:
-    """Questions for a model: given history h, how high does `target[h]` rank?"""
+    """Questions for a model: given history h, how high do `target[ptr[h]:ptr[h + 1]]` rank?"""
 
     histories: Histories
-    target: Tensor  # [H]
-    eligible: Tensor  # [N], the items among which the target is ranked
+    target: Tensor
+    ptr: Tensor  # [H + 1]
+    eligible: Tensor  # [N], the items among which the targets are ranked
     protocol: Protocol
 
     def __len__(self) -> int:
-        return len(self.target)
+        return len(self.histories)
 
-    def select(self, rows: Tensor) -> "Holdout":
-        return replace(self, histories=self.histories.select(rows), target=self.target[rows])
+    @cached_property
+    def row(self) -> Tensor:
+        """The history that each target belongs to."""
+        return torch.repeat_interleave(self.ptr.diff())
+
+    def select(self, rows: Tensor) -> Self:
+        target, ptr = self.target[gather_rows(self.ptr, rows)[1]], pointers(self.ptr.diff()[rows])
+        return replace(self, histories=self.histories.select(rows), target=target, ptr=ptr)
 
 
 @dataclass(frozen=True)
@@ -42,9 +52,9 @@ class RatingHoldout(Holdout):
     known: Histories
     asked: Histories
 
-    def select(self, rows: Tensor) -> "RatingHoldout":
-        ranked = self.histories.select(rows), self.target[rows], self.eligible, self.protocol
-        return RatingHoldout(*ranked, self.known.select(rows), self.asked.select(rows))
+    def select(self, rows: Tensor) -> Self:
+        ranked = super().select(rows)
+        return replace(ranked, known=self.known.select(rows), asked=self.asked.select(rows))
 
 
 @dataclass(frozen=True)
@@ -54,8 +64,19 @@ class Split:
     test: Holdout
 
 
+def with_default_split(protocol: Protocol, data: HeteroData) -> Protocol:
+    """A given test of one item for each user is leave-one-out, whose rules pick the validation."""
+    if protocol.split:
+        return replace(protocol, split=SplitKind(protocol.split))
+    valid, test = _given(data)
+    tested = torch.bincount(data[INTERACTED].edge_index[0][test])
+    if valid.any() or (tested != 1).any() or 0 < len(tested) < data["user"].num_nodes:
+        return replace(protocol, split=SplitKind.GIVEN)
+    return replace(protocol, split=SplitKind.LAST if data.ordered else SplitKind.RANDOM)
+
+
 def make_split(data: HeteroData, protocol: Protocol | None = None) -> Split:
-    protocol = (protocol or Protocol()).for_data(data.ordered)
+    protocol = with_default_split(protocol or Protocol(), data)
     histories = Histories.of(data)
     generator = torch.Generator().manual_seed(protocol.seed)
     draw = torch.rand(len(histories.item), generator=generator, dtype=torch.float64)
@@ -66,6 +87,8 @@ def make_split(data: HeteroData, protocol: Protocol | None = None) -> Split:
         return _ratings(data, histories, recency, protocol, generator)
     if protocol.split is SplitKind.COLD:
         split = _cold_items(histories, recency, eligible, protocol, generator, data.ordered)
+    elif protocol.split is SplitKind.GIVEN:
+        split = _as_given(histories, *_given(data), recency, eligible, protocol)
     elif protocol.split is SplitKind.TIME:
         split = _time_cut(histories, eligible, protocol)
     elif protocol.split is SplitKind.LAST and not data.ordered:
@@ -91,6 +114,46 @@ def make_split(data: HeteroData, protocol: Protocol | None = None) -> Split:
             "held out, no user has two items left to learn from. Add interactions."
         )
     return split
+
+
+def _given(data: HeteroData) -> tuple[Tensor, Tensor]:
+    """The entries that the source holds out: for validation, and for the test."""
+    test = data[INTERACTED].test
+    return data[INTERACTED].get("valid", test) & ~test, test
+
+
+def _as_given(
+    histories: Histories,
+    validation: Tensor,
+    test: Tensor,
+    recency: Tensor,
+    eligible: Tensor,
+    protocol: Protocol,
+) -> Split:
+    """A part that is not given is each user's last entry, of those that are left."""
+    if not (validation | test).any():
+        raise KgrecError(
+            "The data has no given split. Ingest it with --test, or leave out --split."
+        )
+
+    def or_last(part: Tensor, free: Tensor) -> Tensor:
+        enough = histories.where(free).lengths[histories.row] >= 2
+        return part if part.any() else _highest(histories.row, recency, free & enough)
+
+    test = or_last(test, ~validation)
+    validation = or_last(validation, ~test)
+    return _parts(histories, validation, test, eligible, protocol)
+
+
+def _parts(
+    histories: Histories, validation: Tensor, test: Tensor, eligible: Tensor, protocol: Protocol
+) -> Split:
+    train = ~(validation | test)
+    return Split(
+        histories.where(train),
+        _holdout(histories, train, validation, eligible, protocol),
+        _holdout(histories, ~test, test, eligible, protocol),
+    )
 
 
 def _leave_one_out(
@@ -167,6 +230,9 @@ def _ratings(
         order = torch.randperm(len(rated), generator=generator)
         free = order[(rated & ~anchors[0] & ~anchors[1])[order]]
         parts = _two_parts(free, min(int(rated.sum() * HELD_OUT_SHARE), len(free) // 2), len(rated))
+        valid, test = _given(data)
+        if test.any():
+            parts = torch.stack([valid if valid.any() else parts[0] & ~test, test])
     train, parts = ~parts.any(0), parts & rated
     if min(*parts.sum(1), (train & rated).sum()) < MIN_HELD_OUT:
         raise KgrecError(
@@ -179,8 +245,10 @@ def _ratings(
         target = _highest(histories.row, recency, asked)
         rows = histories.row[target]
         before = histories.where(train & _before(histories, target)) if data.ordered else known
-        ranked = before.select(rows), histories.item[target], eligible, protocol
-        return RatingHoldout(*ranked, known.select(rows), histories.where(asked).select(rows))
+        ranked = before.select(rows), histories.item[target], torch.arange(len(rows) + 1)
+        return RatingHoldout(
+            *ranked, eligible, protocol, known.select(rows), histories.where(asked).select(rows)
+        )
 
     return Split(known, *map(holdout, parts, among))
 
@@ -217,5 +285,7 @@ def _holdout(
 ) -> Holdout:
     visible = histories.where(known)
     target = target & (visible.lengths[histories.row] > 0)
-    asked = visible.select(histories.row[target])
-    return Holdout(asked, histories.item[target], eligible, protocol)
+    rows, sizes = histories.row[target].unique_consecutive(return_counts=True)
+    return Holdout(
+        visible.select(rows), histories.item[target], pointers(sizes), eligible, protocol
+    )

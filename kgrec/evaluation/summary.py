@@ -9,7 +9,7 @@ from kgrec.evaluation.metrics import coverage, interval, mean_metrics, middle, n
 from kgrec.evaluation.ranking import LIST_LENGTH, Scorer, rank_holdout
 from kgrec.evaluation.ratings import error_metrics, resampled_metrics
 from kgrec.evaluation.splits import RatingHoldout, Split
-from kgrec.evaluation.validation import metrics_of, outcomes
+from kgrec.evaluation.validation import outcomes
 
 GROUPS = 3
 
@@ -24,24 +24,28 @@ def summarize(model: Scorer, split: Split) -> tuple[dict[str, float], dict[str, 
         intervals = {name: [*middle(values)] for name, values in resampled.items()}
     else:
         ranking = rank_holdout(model, test)
-        outcome, lengths, item = ranking.rank, test.histories.lengths, test.target
-        intervals = {name: [*interval(values)] for name, values in per_user(outcome).items()}
-        metrics = mean_metrics(outcome) | {
+        outcome, user, item = ranking.rank, test.row, test.target
+        lengths = test.histories.lengths[user]
+        intervals = {name: [*interval(values)] for name, values in per_user(outcome, user).items()}
+        metrics = mean_metrics(outcome, user) | {
             f"coverage@{LIST_LENGTH}": coverage(ranking.top, test.eligible),
             f"novelty@{LIST_LENGTH}": novelty(ranking.top, counts, len(split.train)),
         }
     unit = test.protocol.unit
 
+    def group(among: Tensor, size: Tensor) -> dict[str, float]:
+        ends = {"from": int(size[among].min()), "to": int(size[among].max())}
+        if test.protocol.rates:
+            return ends | {unit: int(among.sum())} | error_metrics(outcome[among])
+        users, row = user[among].unique(return_inverse=True)
+        return ends | {unit: len(users)} | mean_metrics(outcome[among], row)
+
     def by_group(size: Tensor) -> list[dict[str, float]]:
-        return [
-            {"from": int(size[among].min()), "to": int(size[among].max()), unit: int(among.sum())}
-            | metrics_of(outcome[among], test)
-            for among in groups_by(size)
-        ]
+        return [group(among, size) for among in groups_by(size)]
 
     return metrics, {
-        "users": len(test),
         unit: len(outcome),
+        "users": len(test),
         "intervals": intervals,
         "by_history_length": by_group(lengths),
         "by_item_popularity": by_group(counts[item]),

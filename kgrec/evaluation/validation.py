@@ -18,8 +18,13 @@ def outcomes(model: Scorer, holdout: Holdout) -> Tensor:
 
 
 def metrics_of(outcome: Tensor, holdout: Holdout) -> dict[str, float]:
-    return error_metrics(outcome) if holdout.protocol.rates else mean_metrics(outcome)
+    return error_metrics(outcome) if holdout.protocol.rates else mean_metrics(outcome, holdout.row)
 
 
 def measure(model: Scorer, holdout: Holdout) -> dict[str, float]:
     return metrics_of(outcomes(model, holdout), holdout)
+
+
+def measure_lists(model: Scorer, holdout: Holdout) -> dict[str, float]:
+    """By ranks, even where the holdout asks for ratings."""
+    return mean_metrics(target_ranks(model, holdout), holdout.row)

@@ -9,6 +9,7 @@ from kgrec.data.catalogue import Catalogue
 from kgrec.data.export import INTERACTED
 from kgrec.errors import KgrecError
 from kgrec.evaluation.protocol import Protocol, SplitKind
+from kgrec.evaluation.splits import with_default_split
 from kgrec.models.base import Model
 from kgrec.models.baselines.ease import Ease
 from kgrec.models.baselines.factors import Factors
@@ -85,7 +86,7 @@ def protocol_for(names: Iterable[str], data: HeteroData, protocol: Protocol | No
             f"Leave out --split, or choose from: {', '.join(RATING_MODELS)}."
         )
     if protocol.split or protocol.negatives or rankers or data[INTERACTED].rating.isnan().all():
-        return protocol.for_data(data.ordered)
+        return with_default_split(protocol, data)
     return replace(protocol, split=SplitKind.RATINGS)
 
 

@@ -12,10 +12,9 @@ import torch
 from torch_geometric.data import HeteroData
 
 from kgrec.errors import KgrecError
-from kgrec.evaluation.metrics import HEADLINE, mean_metrics
-from kgrec.evaluation.ranking import target_ranks
+from kgrec.evaluation.metrics import HEADLINE
 from kgrec.evaluation.splits import make_split
-from kgrec.evaluation.validation import measure
+from kgrec.evaluation.validation import measure, measure_lists
 from kgrec.graph.publish.runs import RunNode
 from kgrec.models.registry import RATING_MODELS, recipe_of, settings_for
 from kgrec.terminal import notify
@@ -83,5 +82,5 @@ def _on_one_split(
     rival, _ = train_model(
         name, settings, data, split.train, validation, new.seed, device, until=enough or math.inf
     )
-    theirs = measure(rival, validation) if rates else mean_metrics(target_ranks(rival, validation))
+    theirs = measure(rival, validation) if rates else measure_lists(rival, validation)
     return metric, ours, theirs[metric]

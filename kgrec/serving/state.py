@@ -11,7 +11,8 @@ from kgrec.graph.connection.database import Database
 from kgrec.graph.connection.failures import DatabaseError
 from kgrec.graph.datasets import Dataset, find_dataset
 from kgrec.graph.publish.runs import CATALOGUE, RunNode, catalogue_mark, published_run
-from kgrec.graph.read.lookup import Titles, rating_scale
+from kgrec.graph.read.lookup import rating_scale
+from kgrec.graph.read.titles import Titles
 from kgrec.home import saved_runs
 from kgrec.ratings import Scale
 from kgrec.request import LONGEST_HISTORY, Filters, History, Where, as_list, conditions

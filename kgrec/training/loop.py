@@ -187,7 +187,7 @@ def validate(model: GradientModel, holdout: Holdout) -> tuple[float, str, float]
         rmse = measure(model, holdout)["rmse"]
         return -rmse, "rmse", rmse
     rank = target_ranks(model, holdout)
-    return full_ndcg(rank), HEADLINE, mean_metrics(rank)[HEADLINE]
+    return full_ndcg(rank, holdout.row), HEADLINE, mean_metrics(rank, holdout.row)[HEADLINE]
 
 
 def _say(message: str) -> None:

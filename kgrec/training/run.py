@@ -20,12 +20,10 @@ from kgrec.data.export import RELATED
 from kgrec.data.histories import Histories, scale_of
 from kgrec.data.snapshot import load_snapshot, save_snapshot
 from kgrec.errors import KgrecError
-from kgrec.evaluation.metrics import mean_metrics
 from kgrec.evaluation.protocol import Protocol
-from kgrec.evaluation.ranking import target_ranks
 from kgrec.evaluation.splits import Split, make_split
 from kgrec.evaluation.summary import summarize
-from kgrec.evaluation.validation import measure
+from kgrec.evaluation.validation import measure, measure_lists
 from kgrec.files import replacing
 from kgrec.models.base import Model
 from kgrec.models.rating import RatingModel
@@ -126,7 +124,7 @@ def train_run(
             protocol.baseline: baseline_metrics(protocol.baseline, data, split, device),
         }
         if protocol.rates:
-            metrics["lists"] = mean_metrics(target_ranks(model, split.validation))
+            metrics["lists"] = measure_lists(model, split.validation)
         del split
 
         evaluated = time.perf_counter()

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from kgrec.tables import among
+
 from ..reading.rows import LIST_MARK
 from .values import split_at
 
@@ -49,7 +51,7 @@ class Lists:
             marked = texts.str.contains(self.mark or LIST_MARK, regex=False)
             parts, rest = split_at(texts[marked], re.escape(self.mark or LIST_MARK)), texts[~marked]
             pieces = split_at(rest, f";|{_COMMA}")
-            is_known = pieces.isin(pd.concat([elements, parts, rest])) | pieces.isin(known)
+            is_known = among(pieces, pd.concat([elements, parts, rest])) | pieces.isin(known)
             has_known = is_known.groupby(level=0).any()
             whole = has_known.index[~has_known]
             parts = pd.concat([parts, pieces.drop(whole), rest[whole]])
@@ -66,7 +68,7 @@ def _by_commas(cells: pd.Series, kind: str) -> Lists | None:
     first, last = (listed[~listed.index.duplicated(keep)] for keep in ("first", "last"))
     later = listed[listed.index.duplicated()]
     # A given name recurs too, as in "Quill, Mabel" and "Stone, Mabel", but keeps its place.
-    recurring = (listed.isin(alone) | (listed.isin(first) & listed.isin(later))).mean()
+    recurring = (among(listed, alone) | (among(listed, first) & among(listed, later))).mean()
     if last.str.contains("& |\\band ").all() and not recurring:  # "Clothing, Shoes & Jewelry"
         return Lists()
     are_full_names = re.fullmatch(PEOPLE, kind) and first.str.contains(" ").mean() > 0.6

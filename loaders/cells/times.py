@@ -44,7 +44,7 @@ def parse_times(rows: Rows, column: str, form: TimeFormat | None = None) -> None
         numbers = plain_numbers(cells)
         if numbers.hasnans:
             numbers = numbers.fillna(grouped_numbers(cells[cells.str.fullmatch(r"[-+\d.,eE ]+")]))
-        seconds = _from_numbers(rows, column, numbers, form)
+        seconds = _from_numbers(rows, column, numbers, form) if numbers.count() else numbers
         if numbers.hasnans:
             seconds = seconds.fillna(_from_text(rows, column, cells[numbers.isna()], form))
     remedy = "Write it like 2024-01-31 18:30, or as Unix seconds"
@@ -64,7 +64,9 @@ def _from_iso(cells: pd.Series) -> pd.Series | None:
 
 def _with_dashes(cells: pd.Series) -> pd.Series:
     """Dates such as 20240131 and 31012024, unless they stand among other such numbers."""
-    digits = cells[cells.str.len().isin([4, 6, 7, 8, 12, 14]) & cells.str.isdigit()]
+    digits = cells[cells.str.len().isin([4, 6, 7, 8, 12, 14])]
+    if (digits := digits[digits.str.isdigit()]).empty:
+        return cells
     dated = digits.str.replace(r"^(\d{8})(\d\d)(\d\d)$", r"\1 \2:\3", regex=True)
     dated = dated.str.replace(r"^(\d{8})(\d\d)(\d\d)(\d\d)$", r"\1 \2:\3:\4", regex=True)
     dated = dated.str.replace(f"^{_YEAR}$", r"\1-01-01", regex=True)
@@ -81,10 +83,9 @@ def _with_dashes(cells: pd.Series) -> pd.Series:
 def _from_numbers(rows: Rows, column: str, numbers: pd.Series, form: str | None) -> pd.Series:
     if form == "excel":
         return ((numbers - _EXCEL_1970) * _DAY).round()
-    given = numbers.dropna()
-    if form != "unix" and len(given) and given.between(_EXCEL_1970, _EXCEL_2100).all():
+    if form != "unix" and numbers.min() >= _EXCEL_1970 and numbers.max() <= _EXCEL_2100:
         problem = "may be a spreadsheet's day number or a count of seconds"
-        raise _ambiguous(rows, column, given.index[0], problem, ["excel", "unix"])
+        raise _ambiguous(rows, column, numbers.first_valid_index(), problem, ["excel", "unix"])
     # Seconds, milliseconds, microseconds and nanoseconds do not overlap from 1973 to 5138.
     seconds: pd.Series = numbers / 1000.0 ** np.digitize(numbers.abs(), [1e11, 1e14, 1e17])
     if rows[column].str.contains("E+", regex=False).any():
@@ -97,14 +98,14 @@ def _from_text(rows: Rows, column: str, cells: pd.Series, form: str | None) -> p
     # midnight, or to noon if it says PM, and its clock is added afterwards.
     found = pc.extract_regex(pa.chunked_array(pa.array(cells)), _CLOCK).flatten()
     before, *clock, after = (pd.Series(pd.array(part, "str"), cells.index) for part in found)
-    hour, minute, second = (plain_numbers("0" + part.fillna("")) for part in clock)
+    hour, minute, second = (plain_numbers(part.mask(part == "", "0").fillna("0")) for part in clock)
     halved = after.str.match(r"(?i)\s*[ap]\.?m")
-    days = (
-        (before + "00:00" + after).mask(halved, before + "12:00" + after).mask(halved & (hour > 12))
-    )
+    start = pd.array(["00:00", "12:00"], "str").take(halved.to_numpy(int))
+    days = (before + start + after).mask(halved & (hour > 12))
     since = (hour.mask(halved, hour % 12) * 3600 + minute * 60 + second).where(days.notna(), 0)
-    days = days.fillna(cells).str.slice(0, 100)
-    texts = days.drop_duplicates()
+    days = days.fillna(cells)
+    codes = days.factorize()[0]
+    texts = days[~pd.Index(codes).duplicated()].str.slice(0, 100)
 
     parts = texts.str.extract(_THREE_NUMBERS).dropna()
     known, unsure = parts[parts[0].str.len() == 4], parts[parts[0].str.len() < 4]
@@ -115,7 +116,7 @@ def _from_text(rows: Rows, column: str, cells: pd.Series, form: str | None) -> p
     date = texts.str.replace(r"\d+:[\d:.]+(?:\s*(?:GMT|UTC)?[+-][\d:]+)?", "", regex=True)
     whole = (texts.str.contains(_SPELT) & (date.str.count(r"\d+") == 2)) | date.str.match(r"\d{8}T")
     seconds = _seconds(iso.str.strip().reindex(texts.index).fillna(texts[whole]), "mixed")
-    return since.add(seconds.to_numpy()[days.factorize()[0]])
+    return since.add(seconds.to_numpy()[codes])
 
 
 def _only_order(rows: Rows, column: str, parts: pd.DataFrame) -> str:

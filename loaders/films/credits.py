@@ -8,6 +8,7 @@ import pandas as pd
 
 from kgrec.errors import KgrecError
 from kgrec.ids import LONGEST_ID
+from kgrec.tables import among
 
 from ..cells.lists import Lists
 from ..cells.numerals import plain_numbers
@@ -89,9 +90,9 @@ def read_credits(
     missed = missed_films(films, matches.links.found, matches.links.ambiguous, names.to_dict())
     film_of = pd.Series(matches.links.found, dtype="str")
     doubtful = [each for listed in matches.links.ambiguous.values() for each in listed]
-    rows.skip(~rows["film"].isin(film_of) & rows["film"].isin(doubtful), "the title is ambiguous")
-    rows.skip(~rows["film"].isin(film_of) & ~rows["feature"], "not a film")
-    rows.skip(~rows["film"].isin(film_of), "no film of this release matches")
+    rows.skip(~among(rows["film"], film_of) & rows["film"].isin(doubtful), "the title is ambiguous")
+    rows.skip(~among(rows["film"], film_of) & ~rows["feature"], "not a film")
+    rows.skip(~among(rows["film"], film_of), "no film of this release matches")
     if people:
         matched = film_of.rename("film").rename_axis("item").astype("str").reset_index()
         values = matched.merge(values.rename(columns={"item": "film"})).drop(columns="film")

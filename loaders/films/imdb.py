@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from kgrec.downloads import cached, download
+from kgrec.tables import among
 from kgrec.terminal import notify
 from kgrec.titles import spellings
 
@@ -13,7 +14,7 @@ from ..cells.numerals import plain_numbers
 from ..cells.values import split_at
 from ..reading.delimited import Layout, read_delimited
 from ..reading.files import File, Folder
-from ..reading.rows import Rows, among
+from ..reading.rows import Rows
 from .credits import Credits, missed_films
 from .linking import Links, link
 from .titles import with_year

@@ -47,7 +47,7 @@ COUNT = Role(
 PARTS = ("train", "valid", "test")
 
 _YEAR_1971 = 31_536_000
-_SAMPLE = 100_000  # rows
+_SAMPLE = 50_000  # rows
 
 
 def parse_interactions(
@@ -84,17 +84,22 @@ def has_times(rows: Rows, ordered: bool) -> bool:
     return 2 * untimed < len(rows)
 
 
-def evidence_of_item(rows: Rows, column: str) -> float:
-    """How often an item's users would differ in this column by chance, if they hardly do. Else -1.
+def evidence_of_item(rows: Rows, columns: dict[str, str]) -> dict[str, float]:
+    """By name: how often an item's users would differ in a column by chance, or -1 if they do.
 
     A product's brand is the same for all who buy it. A customer's country or a review is not.
     """
-    cells = rows.frame.head(_SAMPLE).drop_duplicates(["user", "item"])
-    cells = cells.loc[cells[column] != "", ["item", column]]
-    before = cells.groupby("item")[column].shift().dropna()
-    differing = (before != cells[column][before.index]).sum()
-    by_chance = len(before) * (1 - (cells[column].value_counts(normalize=True) ** 2).sum())
-    return float(by_chance) if differing <= 0.05 * by_chance else -1.0
+    sample, evidence = (
+        rows.frame.head(_SAMPLE * bool(columns)).drop_duplicates(["user", "item"]),
+        {},
+    )
+    for column, name in columns.items():
+        cells = sample[column][sample[column] != ""]
+        before = cells.groupby(sample["item"]).shift().dropna()
+        by_chance = len(before) * (1 - (cells.value_counts(normalize=True) ** 2).sum())
+        agree = (before != cells[before.index]).sum() <= 0.05 * by_chance
+        evidence[name] = float(by_chance) if agree else -1.0
+    return evidence
 
 
 def given_split(parts: Mapping[str, Rows]) -> pd.DataFrame:

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from kgrec.errors import KgrecError
+from kgrec.tables import among
 
 from ..reading.columns import Role, is_data, key, listing, not_found, take_roles
 from ..reading.rows import Rows
@@ -27,7 +28,7 @@ class ItemFiles:
     item_column: str  # as the interactions call it
     id_column: str | None  # as the user says that these files call it
     wanted: list[str]  # the --relation columns
-    described: Rows | None = None  # the file with the items' names
+    described: Rows | None = None  # the file of items
     listed: pd.DataFrame = field(default_factory=pd.DataFrame)  # values from a file of one to a row
     columns: list[ValueColumns] = field(default_factory=list)
     relations: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -62,8 +63,8 @@ class ItemFiles:
         """Without a file of items, the interactions' other columns may describe them."""
         eligible = []
         if self.described is None:
-            self.described = rows = self.events
-            evidence = {name: evidence_of_item(rows, column) for column, name in others.items()}
+            rows = self.events
+            evidence = evidence_of_item(rows, others)
             # Only repeats show that a text is the item's, and no review.
             fitting = [
                 n for n, found in evidence.items() if found > 0 or (found == 0 and key(n) != "text")
@@ -93,11 +94,13 @@ class ItemFiles:
                     f"Pass {flag} with one of: {listing(names) or 'none is left'}."
                 )
         fields = read_values(self.columns, self.listed, separators)
-        fields["only_to_append"] = self._mismatch() or fields["only_to_append"]
+        if self.files and (mismatch := self._mismatch()):
+            fields["only_to_append"] = mismatch
         if self.described is not None:
             fields["items"] = own.catalogue(self.described)
-            if self.described is not self.events:
-                self.described.merge(["item"])
+            self.described.merge(["item"])
+        elif self.events.frame.columns.isin(["name", "text", "year"]).any():
+            fields["items"] = own.catalogue(self.events)
         return fields | {"relations": self.relations}
 
     def _add_columns(
@@ -116,7 +119,7 @@ class ItemFiles:
         used, mismatch = self.events["item"].drop_duplicates(), ""
         for rows in self.files:
             ids = pd.concat(rows[column] for column in _ID_COLUMNS if column in rows.frame)
-            unknown = used[~used.isin(ids)]
+            unknown = used[~among(used, ids)]
             if len(ids) and len(used) and len(unknown) == len(used):
                 problem = (
                     f"{rows.name} and {self.events.name} share no item: one has ids such as "

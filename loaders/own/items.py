@@ -85,6 +85,8 @@ _NOT_A_VALUE = r"(?i)[-+\d\s.,:/%$€£]*|\W?-?\d\.\d[-\d.e,\] \x1f]*|https?://.
 def require_exact_ids(rows: Rows, *columns: str) -> None:
     rows.require_ids(*columns)
     for column in columns:
+        if rows[column].str.isdigit().all():
+            continue
         if rows[column].str.contains("E+", regex=False).any():
             rows.reject(
                 rows[column].str.fullmatch(rf"{ROUNDED}|\d\.\d{{15}}E\+\d\d"),

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Self
 
 from kgrec.errors import KgrecError
@@ -31,6 +32,7 @@ class Role:
         return next(filter(None, fitting), [])
 
 
+@lru_cache(4096)
 def key(column: str) -> str:
     """A column's name without its case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", column.casefold())

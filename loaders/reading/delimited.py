@@ -80,7 +80,8 @@ class _Parser:
         lines = pc.split_pattern(text, "\n").values
         lengths = pc.utf8_length(lines).to_numpy() + 1
         check_row(self.rows.name, lengths.max())
-        number, self.line = self.line + np.arange(len(lines)), self.line + len(lines)
+        first, self.line = self.line, self.line + len(lines)
+        number = np.arange(first, self.line)
         left, quoted = number > self.taken, self.layout.quoted and '"' in block
         if not block.endswith("\n") and left[-1] and self._is_cut_short(lines):
             self.rows.record_bad(number[-1:], "the last line is cut short", lines[-1], _REFETCH)
@@ -88,18 +89,21 @@ class _Parser:
         empty = np.asarray(pc.equal(pc.ascii_ltrim(lines, " \t" + self.mark + '"' * quoted), ""))
         plain = ~empty & is_plain(lines, self.mark, len(self.columns), quoted)
 
-        places, starts = np.flatnonzero(left & ~empty & ~plain), np.cumsum(lengths) - lengths
+        places = np.flatnonzero(left & ~empty & ~plain)
+        starts = dict(
+            zip(places.tolist(), (np.cumsum(lengths) - lengths)[places].tolist(), strict=True)
+        )
         ahead, odd, bad = block + following if len(places) else "", {}, defaultdict(list)
-        for at in filter(left.__getitem__, places):
+        for at in filter(left.__getitem__, starts):
             row = row_at(ahead, starts[at], self.mark, len(self.columns), quoted)
             left[at : at + len(row.lines)] = False
-            self.taken = number[at] + len(row.lines) - 1
+            self.taken = first + at + len(row.lines) - 1
             if reason := row.problem(len(self.columns), self.layout.stray_quotes):
                 bad[reason].append(at)
                 if len(bad[reason]) > _HOPELESS and not self.rows.skip_bad_rows:
                     break
             else:
-                odd[number[at]] = row.cells[: len(self.columns)]
+                odd[first + at] = row.cells[: len(self.columns)]
         for reason, among in bad.items():
             cut = not block.endswith("\n") and among == [len(lines) - 1] and "many" not in reason
             example = str(lines[among[0]]).replace(self.mark, self.layout.separator)
@@ -108,7 +112,8 @@ class _Parser:
                 self.rows.check()
 
         self.rows.record(number[left & empty], EMPTY)
-        frame = self._arrow(lines.filter(left & plain), quoted).set_axis(number[left & plain])
+        frame = self._arrow(lines.filter(left & plain), quoted)
+        frame.index = pd.Index(number[left & plain])
         others = pd.DataFrame(list(odd.values()), list(odd), self.columns, dtype="str")
         return pd.concat([frame, others[self.use]]).sort_index() if odd else frame
 

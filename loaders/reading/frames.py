@@ -3,6 +3,7 @@
 import datetime
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,9 @@ def _as_text(column: pd.Series) -> pd.Series:
         instants = pa.array(pd.to_datetime(column, utc=True).dt.tz_localize(None))
         column = pd.Series(instants.cast(pa.large_string()), dtype="str", name=column.name)
     elif column.dtype == object:
+        if pd.api.types.infer_dtype(column) == "string":
+            with suppress(UnicodeError):  # half of a surrogate pair
+                return _as_text(column.astype("str"))
         return column.map(value_as_text).astype("str")
     elif not (pd.api.types.is_integer_dtype(column) or column.dtype == "str"):
         codes, found = column.factorize()

@@ -55,11 +55,11 @@ def whole_json(file: File) -> Any:
 
 def _lines(file: File, rows: Rows) -> Iterator[dict[int, object]]:
     """For each block, what its lines hold: the line itself, where that is no JSON."""
-    number = 0
+    first = 1
     for block in file.blocks():
-        found = {}
-        for number, line in enumerate(block.removesuffix("\n").split("\n"), number + 1):  # noqa: B020
-            check_row(file.name, len(line))
+        lines, found = block.removesuffix("\n").split("\n"), {}
+        check_row(file.name, max(map(len, lines)))
+        for number, line in enumerate(lines, first):
             try:
                 found[number] = _DECODER.decode(line)
             except (ValueError, RecursionError):
@@ -67,4 +67,5 @@ def _lines(file: File, rows: Rows) -> Iterator[dict[int, object]]:
                     found[number] = line
                 else:
                     rows.record([number], EMPTY)
+        first += len(lines)
         yield found

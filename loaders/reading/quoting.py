@@ -1,6 +1,7 @@
 """The rows that Arrow would misread in silence: with stray, escaped or multi-line quotes."""
 
 import re
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ class Row(NamedTuple):
     strays: list[str]  # the cells that open with a quote and do not end with its twin
 
     def problem(self, width: int, stray_quotes: bool = False) -> str:
-        if not stray_quotes and any(cell.count('"') % 2 for cell in self.strays):
+        if self.strays and not stray_quotes and any(cell.count('"') % 2 for cell in self.strays):
             return "a quote is never closed"
         if width <= len(self.cells) <= 2 * MAX_COLUMNS and not any(self.cells[width:]):
             return ""
@@ -42,18 +43,23 @@ def row_at(text: str, start: int, mark: str, width: int, quoted: bool) -> Row:
     line = text[start : end if end >= 0 else None]
     if not quoted or '"' not in line:
         return Row([cell.strip() for cell in line.split(mark)], [line], [])
-    unescaped = re.sub(r'\\(\\)|\\(")', r"\1\2\2", line)
-    for row in (_split(text, start, mark), _split(unescaped, 0, mark)):
-        if not (row.strays or row.problem(width) or _holds_rows(row, mark, width)):
-            return row
-    return _split(line, 0, mark)
+    row = _split(text, start, mark)
+    if (row.strays or row.problem(width)) and '\\"' in line:
+        row = _split(re.sub(r'\\(\\)|\\(")', r"\1\2\2", line), 0, mark)
+    if row.strays or row.problem(width) or (row.lines[1:] and _holds_rows(row, mark, width)):
+        return _split(line, 0, mark)
+    return row
+
+
+@cache
+def _cell(mark: str) -> re.Pattern[str]:
+    code, pad = re.escape(mark), " *+" * (mark != " ")
+    return re.compile(rf'(?:{pad}"((?:[^"]++|"")*+)"{pad}|([^{code}\n]*+))({code}|\n|\Z)')
 
 
 def _split(text: str, start: int, mark: str) -> Row:
-    code, pad = re.escape(mark), " *+" * (mark != " ")
-    cell = re.compile(rf'(?:{pad}"((?:[^"]++|"")*+)"{pad}|([^{code}\n]*+))({code}|\n|\Z)')
     cells, strays = [], []
-    for found in cell.finditer(text, start, start + MAX_ROW):
+    for found in _cell(mark).finditer(text, start, start + MAX_ROW):
         inside, bare, ending = found.groups()
         cells.append((inside.replace('""', '"') if inside else bare or "").strip())
         if bare and cells[-1].startswith('"'):
@@ -65,9 +71,9 @@ def _split(text: str, start: int, mark: str) -> Row:
 
 def _holds_rows(row: Row, mark: str, width: int) -> bool:
     """Whether its lines are rows between two stray quotes: all are wide enough, with like ids."""
-    split = [line.split(mark) for line in row.lines if line.strip()]
-    ids = [cells[0] for cells in split]
-    if len(row.lines) == 1 or width < 2 or any(len(cells) < width for cells in split):
+    lines = [line for line in row.lines if line.strip()]
+    if width < 2 or any(line.count(mark) < width - 1 for line in lines):
         return False
+    ids = [line.partition(mark)[0] for line in lines]
     numbered = len({re.sub(r"\d+", "0", each) for each in ids}) == 1
     return numbered or all(len(each) == len(ids[0]) >= 8 and " " not in each for each in ids)

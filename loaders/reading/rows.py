@@ -129,12 +129,6 @@ def as_list_cell(elements: list[str]) -> str:
     return LIST_MARK + LIST_MARK.join(elements) if elements else ""
 
 
-def among(ids: pd.Series, wanted: pd.Index) -> pd.Series:
-    """As `isin`, which would hash all that is wanted again for each block."""
-    codes, found = ids.factorize()
-    return pd.Series(wanted.get_indexer(pd.Index(found))[codes] >= 0, ids.index)
-
-
 def distinct(names: Iterable[object]) -> list[str]:
     """A column with no name is called by its number. A name used twice gets a prime."""
     found: dict[str, None] = {}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -99,6 +100,7 @@ def _find_header(grid: list[list[str]], roles: Sequence[Role]) -> tuple[int, int
     """The header's place, then how sure that is: the roles named, and how the rows below fit."""
     filled = [sum(map(bool, cells)) for cells in grid]
 
+    @cache
     def merit(at: int) -> tuple[int, bool, int]:
         below = [len(cells) for cells in grid[at + 1 :] if any(cells)]
         fits = filled[at] > 1 and 2 * below.count(len(grid[at])) >= len(below)
@@ -115,17 +117,19 @@ def _find_header(grid: list[list[str]], roles: Sequence[Role]) -> tuple[int, int
 def _tidied(rows: Rows) -> Rows:
     names = distinct(rows.frame.columns)
     rows.frame = rows.frame.set_axis(names, axis="columns")
-    rows.frame = rows.frame.mask(rows.frame.isin(_NULLS), "")
+    for name in names:
+        if (is_null := rows[name].isin(_NULLS)).any():
+            rows.frame[name] = rows[name].mask(is_null, "")
     if names and (rows[names[0]] == "").any():
         rows.skip((rows.frame == "").all(axis="columns"), EMPTY)
     if len(names) > 1 and (rows[names[1]] == names[1]).any() and not names[1].isdigit():
         header = pd.Series(["" if name.isdigit() else name for name in names], names)
         rows.skip((rows.frame == header).all(axis="columns"), "repeats the header")
     last = (cell for cell in rows.frame.tail(1).items() if cell[1].any())
-    for name, cell in [*last][:1]:
+    for column, cell in [*last][:1]:
         if (
             re.fullmatch(_TOTAL, cell.iloc[0])
-            and (total := rows[str(name)] == cell.iloc[0]).sum() == 1
+            and (total := rows[str(column)] == cell.iloc[0]).sum() == 1
         ):
             rows.skip(total, "a closing total")
     return rows

@@ -253,7 +253,7 @@ def test_amounts_and_a_given_split_are_stored(database):
     ingest(table.load(train, valid=valid, test=hours(("ann", "d", 1))))
     ingest(table.load(hours(("ann", "a", 0.5))), append=True)
     stored = "MATCH ()-[r:INTERACTED]->(i) RETURN toString(r.count), r.valid, r.test ORDER BY i.id"
-    assert [[*row.values()] for row in rows(database, stored)] == [
+    assert [*map(list, rows(database, stored))] == [
         ["15.4", None, None],
         ["3", None, None],
         ["1", True, None],

@@ -26,7 +26,6 @@ from kgrec.graph.connection.pipeline import pipelined
 from kgrec.graph.datasets import find_dataset
 from kgrec.graph.read import edges
 from kgrec.graph.read.export import read_tables
-from kgrec.graph.read.lookup import find_item
 from kgrec.graph.write import budget, edge_batches, writer
 from kgrec.publishing import upkeep
 from kgrec.tables import FileAccount, Tables
@@ -249,22 +248,7 @@ def test_a_newer_format_is_refused_by_name(database):
 
 
 def test_the_rcf_release_has_the_papers_pairs_within_the_default_budget(real_data):
-    result = ingest(rcf.load(real_data / "rcf-ml100k"), dry_run=True)
+    tables = rcf.load(real_data / "rcf-ml100k")
+    assert tables.interactions["test"].sum() == 943
+    result = ingest(tables, dry_run=True)
     assert result.related == {"actor": 6_560, "director": 1_507, "genre": 916_692}
-
-
-def test_items_are_found_by_id_or_title(database):
-    twins = frame("id name year", ("8", "Heat", 1995), ("9", "Heat", 1995), ("10", "3", None))
-    ingest(replace(films(), items=pd.concat([films().items, twins])))
-    dataset = find_dataset(database)
-    titles = {"3": "3", "ALIEN": "1", " alien (1979)": "1", "The Duellists": "2", "duellists": "2"}
-    for text, item in (titles | {"Psycho (1998)": "4"}).items():
-        assert find_item(database, dataset, text) == item
-    for text, message in {
-        "psycho": r"Psycho \(1960\) \[id 007\]; Psycho \(1998\) \[id 4\]",
-        "heat": "2 ids have the same title 'Heat'.*'8', '9'",
-        "Gladiatr": r"no item 'Gladiatr'.*Gladiator \(2000\)",
-        "Alien (1986)": "no item",
-    }.items():
-        with pytest.raises(KgrecError, match=message):
-            find_item(database, dataset, text)

@@ -27,8 +27,7 @@ from torch.nn import functional as F
 from kgrec.data.catalogue import NO_LINK, Catalogue
 from kgrec.data.histories import Histories
 from kgrec.data.ragged import sums
-from kgrec.evaluation.metrics import full_ndcg
-from kgrec.evaluation.ranking import target_ranks
+from kgrec.evaluation.ranking import quality
 from kgrec.evaluation.splits import Holdout
 from kgrec.models.base import Decomposition, GradientModel, Growth, Loss
 from kgrec.models.rcf.cold_items import predict_cold
@@ -204,13 +203,13 @@ class Rcf(GradientModel):
         self._place_cold(self.counts == 0)
 
     def calibrate(self, validation: Holdout) -> None:
-        def quality(gain: float) -> float:
+        def measured(gain: float) -> float:
             self.cold_gain.fill_(gain)
             self._all_items = None
-            return full_ndcg(target_ranks(self, validation))
+            return quality(self, validation)
 
         if (self.counts.cpu()[validation.target] == 0).sum() >= _COLD_TARGETS:
-            self.cold_gain.fill_(max(_COLD_GAINS, key=quality))
+            self.cold_gain.fill_(max(_COLD_GAINS, key=measured))
             self._all_items = None
         if self.settings.ease_rank:
             weight = self.ease.blend_into(self, validation, recency=self.catalogue.ordered)

@@ -17,7 +17,7 @@ from torch.nn import functional as F
 from kgrec.data.fitted import Fitted
 from kgrec.data.histories import Histories
 from kgrec.evaluation.metrics import full_ndcg
-from kgrec.evaluation.ranking import Scorer, rank_of, scored_blocks, target_ranks
+from kgrec.evaluation.ranking import Scorer, quality, rank_of, scored_blocks
 from kgrec.evaluation.splits import Holdout
 from kgrec.models.shared.cooccurrence import Cooccurrence
 from kgrec.models.shared.search import hill_climb
@@ -58,28 +58,29 @@ class ItemWeights(Fitted):
         self._gain = None
 
     def calibrate(self, validation: Holdout, ridge: float | None, *, recency: bool) -> None:
-        def quality(ridge: float, decay: float) -> float:
+        def measured(ridge: float, decay: float) -> float:
             self.configure(ridge, decay)
-            return full_ndcg(target_ranks(lambda rows: self(rows.to(self.V.device)), validation))
+            return quality(lambda rows: self(rows.to(self.V.device)), validation)
 
         choices = ([ridge] if ridge else RIDGES, DECAYS if recency else [1.0])
-        self.configure(*hill_climb(quality, choices))
+        self.configure(*hill_climb(measured, choices))
 
     @torch.no_grad()
     def blend_into(self, main: Scorer, validation: Holdout, *, recency: bool) -> float:
         """Take the ridge and decay that help `main` most. Returns the weight to add them with."""
         rows = torch.arange(len(validation))[: max(1, _BLEND_CELLS // len(self.V))]
-        blocks = list(scored_blocks(main, validation.select(rows)))
+        validation = validation.select(rows)
+        blocks = list(scored_blocks(main, validation))
 
         @cache
         def by_weight(ridge: float, decay: float) -> list[float]:
             self.configure(ridge, decay)
             ranks = []
-            for histories, scores, allowed, target in blocks:
+            for histories, scores, *asked in blocks:
                 own = self(histories.to(self.V.device))
                 blends = (scores.add(own, alpha=weight) for weight in BLEND_WEIGHTS)
-                ranks.append(torch.stack([rank_of(blend, allowed, target) for blend in blends]))
-            return [full_ndcg(rank) for rank in torch.cat(ranks, 1)]
+                ranks.append(torch.stack([rank_of(blend, *asked) for blend in blends]))
+            return [full_ndcg(rank, validation.row) for rank in torch.cat(ranks, 1).cpu()]
 
         best = hill_climb(
             lambda *at: max(by_weight(*at)[1:]), (RIDGES[1::2], DECAYS if recency else [1.0])

@@ -5,11 +5,16 @@ import pytest
 import scipy.stats
 import torch
 from synthetic import small_tables
-from torch_geometric.metrics import LinkPredCoverage, LinkPredHitRatio, LinkPredMRR, LinkPredNDCG
+from torch_geometric.metrics import (
+    LinkPredCoverage,
+    LinkPredHitRatio,
+    LinkPredMRR,
+    LinkPredNDCG,
+    LinkPredRecall,
+)
 
 from kgrec import Protocol
 from kgrec.data.export import to_heterodata
-from kgrec.evaluation import ranking
 from kgrec.evaluation.comparison import standings
 from kgrec.evaluation.metrics import coverage, interval, mean_metrics, novelty
 from kgrec.evaluation.ranking import rank_holdout, target_ranks
@@ -29,17 +34,20 @@ def scorer(histories):
 
 
 @pytest.mark.parametrize("k", [5, 10, 20])
-def test_metrics_equal_pygs(test, k):
+@pytest.mark.parametrize("share", [0, 0.6], ids=["one target", "several"])
+def test_metrics_equal_pygs(k, share):
+    tables = small_tables(users=80)
+    tables.interactions["test"] = np.random.default_rng(0).random(len(tables.interactions)) < share
+    test = make_split(to_heterodata(tables)).test
     scores = scorer(test.histories)
     scores[test.histories.row, test.histories.item] = -1
-    truth = torch.stack([torch.arange(len(test)), test.target])
     found = rank_holdout(scorer, test)
-    ours = mean_metrics(found.rank) | {"coverage@10": coverage(found.top, test.eligible)}
+    ours = mean_metrics(found.rank, test.row) | {"coverage@10": coverage(found.top, test.eligible)}
     theirs = {"hr": LinkPredHitRatio(k), "mrr": LinkPredMRR(k), "ndcg": LinkPredNDCG(k)}
-    for name, metric in (
-        theirs | ({"coverage": LinkPredCoverage(k, 40)} if k == 10 else {})
-    ).items():
-        metric.update(scores.topk(k).indices, truth)
+    theirs |= {"coverage": LinkPredCoverage(k, 40)} if k == 10 else {}
+    theirs |= {"recall": LinkPredRecall(k)} if share else {}
+    for name, metric in theirs.items():
+        metric.update(scores.topk(k).indices, torch.stack([test.row, test.target]))
         assert ours[f"{name}@{k}"] == pytest.approx(metric.compute().item())
 
 
@@ -58,14 +66,6 @@ def test_sampled_negatives_are_unseen_seeded_and_labelled(test):
     assert torch.equal(target_ranks(scorer, everything), target_ranks(scorer, test))
 
 
-def test_ranks_do_not_depend_on_the_block_size(test, monkeypatch):
-    whole, sizes = target_ranks(scorer, test), []
-    monkeypatch.setattr(ranking, "BLOCK_CELLS", 200)
-    blocked = target_ranks(lambda rows: sizes.append(len(rows)) or scorer(rows), test)
-    assert torch.equal(blocked, whole)
-    assert max(sizes) == 5
-
-
 def test_novelty_is_in_bits():
     assert novelty(torch.tensor([[0, 1, -1]]), torch.tensor([7, 1]), 7) == pytest.approx(1)
 
@@ -80,8 +80,8 @@ def test_pairing_finds_a_small_steady_gain_that_the_separate_intervals_hide():
     rank = torch.randint(1, 11, (100,), generator=torch.Generator().manual_seed(0))
     first, better = standings({"first": [rank], "better": [rank - (rank > 5).long()]})
     assert better.interval[0] < first.interval[1]
-    assert better.differs
-    assert not first.differs
+    assert better.difference_interval[0] > 0
+    assert first.difference_interval == (0, 0)
 
 
 def test_groups_cover_every_user_once():

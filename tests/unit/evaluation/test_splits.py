@@ -15,7 +15,9 @@ def pairs(histories):
 
 
 def targets(holdout):
-    return set(zip(holdout.histories.user.tolist(), holdout.target.tolist(), strict=True))
+    return set(
+        zip(holdout.histories.user[holdout.row].tolist(), holdout.target.tolist(), strict=True)
+    )
 
 
 def by_hand(rows, **options):
@@ -49,6 +51,23 @@ def test_the_last_is_by_time_and_then_by_row():
 def test_a_sources_own_test_rows_are_the_test():
     data, names = by_hand([(user, item, None, item == "x") for user in "abc" for item in "wxyz"])
     assert names(make_split(data).test.target) == ["x"] * 3
+
+
+@pytest.mark.parametrize("kind", [None, "ratings"])
+def test_every_row_of_a_given_split_is_asked_for_and_none_is_trained_on(kind):
+    frame = pd.DataFrame(
+        [(user, item, 3) for user in "abc" for item in "uvwxyz"], columns=["user", "item", "rating"]
+    )
+    held = frame.assign(
+        test=frame["item"].isin([*"uv"]) & (frame["user"] != "c"), valid=frame["item"].isin([*"wx"])
+    )
+    split = make_split(to_heterodata(Tables("given", held).tidy()), Protocol(kind))
+    test, validation = (
+        pairs(part.asked) if kind else targets(part) for part in (split.test, split.validation)
+    )
+    assert test == {(user, item) for user in (0, 1) for item in (0, 1)}
+    assert validation == {(user, item) for user in (0, 1, 2) for item in (2, 3)}
+    assert len(pairs(split.train) - test - validation) == len(split.train.item) == 8
 
 
 def test_unordered_data_is_split_at_random_by_its_seed():

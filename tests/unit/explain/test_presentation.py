@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from kgrec import Contrast, Explanation, KgrecError, Reason
-from kgrec.cli.saving import save_table
+from kgrec.saving import save_table
 
 HOSTILE = '<script>alert("x")</script> `&` \x1b[31m'
 

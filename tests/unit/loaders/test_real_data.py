@@ -1,19 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from kgrec.loaders import amazon, kkbox, lastfm, movielens, rcf, sequences, table
+from kgrec.loaders import amazon, kkbox, lastfm, movielens, sequences, table
 
 
 def sizes(tables):
     return tables.interactions["user"].nunique(), len(tables.items), len(tables.interactions)
-
-
-def test_rcf_has_the_papers_pairs(real_data):
-    tables = rcf.load(real_data / "rcf-ml100k")
-    shared = tables.values.groupby(["type", "id"]).size()
-    pairs = (shared * (shared - 1) // 2).groupby("type").sum()
-    assert pairs.to_dict() == {"genre": 916_692, "director": 1_507, "actor": 6_560}
-    assert tables.interactions["test"].sum() == 943
 
 
 def test_ml_100k_gets_the_right_directors(real_data, values_of):

@@ -28,7 +28,9 @@ every_model = pytest.mark.parametrize("model", MODELS)
 
 def trained(tables, model, **settings):
     """Tested by rank, rating models too."""
-    return trained_on(tables, model, protocol=Protocol().for_data(tables.ordered), **settings)
+    return trained_on(
+        tables, model, protocol=Protocol("last" if tables.ordered else "random"), **settings
+    )
 
 
 @cache
@@ -112,7 +114,7 @@ def test_held_out_interactions_do_not_reach_training(model, ordered):
     held_out = pd.MultiIndex.from_frame(rows[["user", "item"]]).isin(pairs)
     rows.loc[held_out, ["item", "rating"]] = ["i39", 100.0]
     rows.loc[held_out, "time"] += 1e6
-    protocol, settings = Protocol().for_data(ordered), quick_settings(model)
+    protocol, settings = Protocol("last" if ordered else "random"), quick_settings(model)
     one, other = (
         measured(each, model, protocol, **settings)
         for each in (tables, dataclasses.replace(tables, interactions=rows))

@@ -199,7 +199,6 @@ def test_unrated_data_gives_lists_alone_or_a_refusal():
 def test_rating_models_are_compared_and_tuned_by_rmse():
     data = to_heterodata(rated_tables())
     biases, pmf = compare(["biases", "pmf:dim=4"], snapshot=data).models
-    assert pmf.differs
     assert pmf.difference == pytest.approx(pmf.test["rmse"] - biases.test["rmse"])
     assert pmf.difference_interval[0] < pmf.difference < pmf.difference_interval[1] < 0
     assert compare(["biases", "popular"], snapshot=data).protocol.split is SplitKind.RANDOM

@@ -1,5 +1,4 @@
 import pytest
-from synthetic import small_tables, trained
 
 from kgrec import KgrecError
 from kgrec.models.registry import parse_variant
@@ -30,8 +29,3 @@ def test_mistakes_are_named(variant, message):
 def test_a_missing_device_is_named(device):
     with pytest.raises(KgrecError, match=f"Device {device} is not available"):
         pick_device(device)
-
-
-def test_a_diverging_run_is_refused():
-    with pytest.raises(KgrecError, match="Lower --set lr"):
-        trained(small_tables(), lr=1e12, dim=8)
