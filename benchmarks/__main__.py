@@ -7,11 +7,12 @@ os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # as the `kgrec` command do
 
 import typer
 
-from benchmarks import accuracy, database_rates, hybrid_paper, race, rcf_paper, speed
+from benchmarks import accuracy, database_rates, hybrid_paper, next_visit, race, rcf_paper, speed
 from kgrec import KgrecError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for benchmark in (
+    next_visit.next_visit,
     accuracy.accuracy,
     accuracy.relations,
     accuracy.new_users,

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import torch
 
-from benchmarks.bench import Bench
+from benchmarks.bench import Bench, leave_one_out
 from benchmarks.content import content_ranks
 from benchmarks.datasets import load
 from kgrec.data.histories import NO_USER
@@ -20,7 +20,7 @@ def accuracy(
     dataset: str, peer: list[str] | None = None, budget: float = 600, seeds: int = 3
 ) -> None:
     """Rank all items. Each peer is tuned for `budget` CPU seconds."""
-    bench = Bench(load(dataset))
+    bench = leave_one_out(load(dataset))
     baselines = ["ease-recent"] * bench.data.ordered + ["ease", "popular"]
     ranks = {"rcf": bench.ours("rcf", seeds)} | bench.peers(peer or [], budget)
     bench.print("Accuracy", ranks | {model: bench.ours(model) for model in baselines})
@@ -28,7 +28,7 @@ def accuracy(
 
 def relations(dataset: str, seeds: int = 3) -> None:
     """What the relations add for all items, for rare ones, and for those without interactions."""
-    bench = Bench(load(dataset))
+    bench = leave_one_out(load(dataset))
     ranks = {variant: bench.ours(variant, seeds) for variant in ("rcf", "rcf:relations=none")}
     bench.print("All items", ranks)
     rare = groups_by(item_counts(bench.split)[bench.split.test.target])[0]
@@ -43,7 +43,7 @@ def relations(dataset: str, seeds: int = 3) -> None:
 
 def new_users(dataset: str, model: str = "rcf") -> None:
     """Train on each half of the users, and rank everyone by both models."""
-    bench = Bench(load(dataset))
+    bench = leave_one_out(load(dataset))
     split, known = bench.split, bench.split.test.histories
     first = torch.rand(len(split.train), generator=torch.Generator().manual_seed(0)) < 0.5
     strangers = replace(known, user=torch.full_like(known.user, NO_USER))

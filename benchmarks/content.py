@@ -9,8 +9,8 @@ from torch_geometric.data import HeteroData
 
 from kgrec.data.export import HAS
 from kgrec.data.histories import Histories
+from kgrec.evaluation.holdout import Split
 from kgrec.evaluation.ranking import Scorer, quality, target_ranks
-from kgrec.evaluation.splits import Split
 
 
 def content_ranks(data: HeteroData, split: Split) -> Tensor:

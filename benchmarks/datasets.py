@@ -21,6 +21,10 @@ from kgrec.home import cache_dir
 
 # For each name: its loader, its folder and its file of credits.
 REAL = {
+    "movietweetings": ("movielens", "movietweetings", None),
+    "online-retail": ("table", "online-retail/online_retail.csv.gz", None),
+    "amazon-beauty": ("sequences", "amazon-beauty", None),
+    "amazon-toys": ("sequences", "amazon-toys", None),
     "rcf-ml100k": ("rcf", "rcf-ml100k", None),
     "rcf-kkbox": ("rcf", "rcf-kkbox", None),  # its catalogue only
     "ml-100k": ("movielens", "ml-100k", "ml-1m-credits.csv"),

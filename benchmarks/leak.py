@@ -8,8 +8,8 @@ from torch import Tensor
 from benchmarks.bench import Bench
 from kgrec.data.catalogue import Catalogue
 from kgrec.data.histories import Histories
+from kgrec.evaluation.holdout import RatingHoldout
 from kgrec.evaluation.ratings import rating_errors
-from kgrec.evaluation.splits import RatingHoldout
 from kgrec.models.hybrid.paper import PaperHybrid
 from kgrec.models.registry import parse_variant
 from kgrec.models.shared.rating_blocks import transposed

@@ -10,14 +10,14 @@ from unittest.mock import patch
 
 import torch
 
-from benchmarks.bench import Bench
+from benchmarks.bench import leave_one_out
 from benchmarks.datasets import load
 from benchmarks.peers.exchange import Worker, start_worker, worker_command
 from benchmarks.peers.settings import PEERS
 from benchmarks.peers.tuning import Record, validate
 from benchmarks.timing import Figures, print_table, timed
+from kgrec.evaluation.holdout import Holdout
 from kgrec.evaluation.metrics import HEADLINE
-from kgrec.evaluation.splits import Holdout
 from kgrec.models.rcf.model import Rcf
 from kgrec.models.registry import settings_for
 from kgrec.training.trainer import train_model
@@ -29,7 +29,7 @@ def race(
     dataset: str, peer: str, budget: float = 270, seeds: int = 3, validate_every: float = 0.25
 ) -> None:
     """Race rcf against a peer, which is first tuned for `budget` CPU seconds."""
-    bench = Bench(load(dataset))
+    bench = leave_one_out(load(dataset))
     record, split = bench.tuned(peer, budget), bench.split
     trial = record["trials"][record["chosen"]]
 
@@ -42,7 +42,9 @@ def race(
     # More threads can make a small model slower.
     threads = min({1, torch.get_num_threads()}, key=lambda count: repeat(count, _HEAT)["seconds"])
     rows, goal = {peer: repeat(threads)}, max(trial["curve"])
-    settings = settings_for("rcf", {"validate_every": validate_every, "patience": 12})
+    settings = settings_for(
+        "rcf", {"validate_every": validate_every, "patience": 12, "visit_steps": 0}
+    )
     for seed in range(seeds):
         given = (settings, bench.data, split.train, split.validation, seed, torch.device("cpu"))
         with patch.object(Rcf, "calibrate"):  # it comes after the last validation

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 LATENT = "latent"  # the relation type of two items that share no value
+REPEAT = "repeat"  # that of an item to itself, for a user who has had it
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 _USUAL_TOPS = (5.0, 10.0, 20.0, 100.0)
 _UNRATED_MARKS = (0.0, -1.0)
 _STRAY_SHARE = 0.005  # so few ratings do not widen a scale
+_LIKED_SHARE = 0.699  # of a scale
 _MAJORITY = 0.6
 _LARGEST_RATING = 1e15
 _NUMBER = r"-?\d{1,15}(?:\.\d+)?"
@@ -29,6 +30,11 @@ class Scale:
 
     def __str__(self) -> str:
         return f"{self.low:g} to {self.high:g}"
+
+    @property
+    def liked_from(self) -> float:
+        """Such as 4 of 5 and 7 of 10."""
+        return self.low + _LIKED_SHARE * (self.high - self.low)
 
     def holds(self, rating: Any) -> Any:
         """For a number, an array or a tensor. Whole stars may yet be joined by half a star."""
@@ -93,6 +99,10 @@ def disliked_up_to(ratings: "ArrayLike", stated: Sequence[float] | None = None) 
     limit = min(max(unusual, scale.low + span / 4), scale.low + span / 2) - span / 1000
     # What most rows are, such as 0 for "no click", is no verdict on an item.
     return -math.inf if (known <= limit).sum() > _MAJORITY * len(known) else limit
+
+
+def liked_from(scale: Scale | None) -> float:
+    return -math.inf if scale is None else scale.liked_from
 
 
 def parse_scale(given: str | Sequence[float]) -> tuple[float, float]:

@@ -2,9 +2,10 @@
 
 import csv
 import math
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Self, TypeAlias
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Literal, Self, TypeAlias
 
 from kgrec.errors import KgrecError
 from kgrec.ratings import Scale, checked_rating
@@ -14,6 +15,9 @@ LONGEST_HISTORY = 10_000
 
 # {"genre": "Comedy"}, {"genre": ["Comedy", "Drama"]}, or texts such as "genre=Comedy|Drama".
 Where: TypeAlias = Mapping[str, str | Sequence[str]] | Sequence[str]
+# Which items compete: those that are not in the history, all, or those that are.
+Among: TypeAlias = Literal["new", "all", "repeats"]
+When: TypeAlias = Literal["later", "now"]  # the next visit, or the next action in this one
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,9 @@ class History:
     items: Sequence[str] = ()
     ratings: Sequence[float] = ()
     times: Sequence[float] = ()
+    _: KW_ONLY
+    # By item, for those with several events: the ratings and the times of all of them.
+    repeats: Mapping[str, Sequence[Sequence[float]]] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -44,11 +51,13 @@ class History:
         ):
             earlier = rated.pop(item, math.nan)
             rated[item] = earlier if rating is None else rating
-        return cls(list(rated), list(rated.values()), [math.nan] * len(rated))
+        repeats = {item: [[math.nan] * n] * 2 for item, n in Counter(items).items() if n > 1}
+        return cls(list(rated), list(rated.values()), [math.nan] * len(rated), repeats=repeats)
 
     def without(self, items: Collection[str]) -> Self:
         rows = zip(self.items, self.ratings, self.times, strict=True)
-        return type(self)(*zip(*(row for row in rows if row[0] not in items), strict=True))
+        kept = (row for row in rows if row[0] not in items)
+        return type(self)(*zip(*kept, strict=True), repeats=self.repeats)
 
 
 @dataclass(frozen=True)
@@ -58,10 +67,10 @@ class Filters:
     allow: Sequence[str] | None = None
     deny: Sequence[str] = ()
     where: Sequence[tuple[str, Sequence[str]]] = ()  # for each: one of these values of this type
-    seen: bool = False
+    among: Among = "new"
 
     def __bool__(self) -> bool:
-        return self.allow is not None or bool(self.deny or self.where or self.seen)
+        return self.allow is not None or bool(self.deny or self.where) or self.among != "new"
 
 
 def conditions(where: Where) -> list[tuple[str, Sequence[str]]]:
@@ -89,6 +98,12 @@ def split_lists(texts: Iterable[str]) -> list[str]:
     except csv.Error as error:
         raise KgrecError(f"This is no list of ids or titles: {error}. Check its quotes.") from error
     return [cell.strip() for row in rows for cell in row if cell.strip()]
+
+
+def is_later(when: When) -> bool:
+    if when not in ("later", "now"):
+        raise KgrecError(f"when is {str(when)[:40]!r}. Give 'later' or 'now'.")
+    return when == "later"
 
 
 def check_k(k: int) -> None:

@@ -9,6 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from kgrec.events import EVENT, all_events, merge_repeats, with_whole_counts
+
 # For each table, its columns with their type and the value that stands in where one is absent.
 COLUMNS: dict[str, dict[str, tuple[str, Any]]] = {
     "interactions": {
@@ -40,11 +42,6 @@ COLUMNS: dict[str, dict[str, tuple[str, Any]]] = {
         "derived": ("bool", False),
     },
 }
-_MERGED = dict.fromkeys(["row", "rating", "time"], "last") | {
-    "count": "sum",
-    "test": "any",
-    "valid": "any",
-}
 
 
 @dataclass
@@ -74,6 +71,7 @@ class Tables:
     items         the catalogue. Items that only the other tables name are added by `tidy`.
     values        one row for each item and value, such as a film and its director.
     relations     item-item edges. A loader gives only those stated outright, never `derived` ones.
+    repeats       made by `tidy`: every event of the pairs whose rows it has merged, oldest first.
     """
 
     name: str
@@ -93,6 +91,7 @@ class Tables:
     choices: dict[str, Any] = field(default_factory=dict)
     reread: "Callable[[Tables, dict[str, Any], pd.DataFrame], Tables] | None" = None
     only_to_append: str = ""  # why these tables cannot be a whole dataset
+    repeats: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def tidy(self) -> Self:
         """Give every table all its columns, merge repeats and complete the catalogue."""
@@ -103,9 +102,13 @@ class Tables:
         named = pd.Series(pd.concat(columns).unique())
         unlisted = named[~among(named, items["id"])].to_frame("id")
         items = pd.concat([items, _with_columns(unlisted, COLUMNS["items"])])
+        pairs, repeats = merge_repeats(interactions)
+        if len(repeats) and len(self.repeats):
+            pairs, repeats = merge_repeats(all_events(interactions, self.repeats))
         return replace(
             self,
-            interactions=with_whole_counts(merge_repeats(interactions)),
+            interactions=with_whole_counts(pairs),
+            repeats=repeats[EVENT] if len(repeats) else self.repeats,
             items=_named(items.drop_duplicates("id", ignore_index=True)),
             values=_named(values.drop_duplicates(["item", "type", "id"], ignore_index=True)),
             relations=relations.drop_duplicates(ignore_index=True),
@@ -116,48 +119,6 @@ def among(ids: pd.Series, wanted: "pd.Series | pd.Index") -> pd.Series:
     """As `isin`, which is slow where many texts are wanted."""
     texts = (pa.array(each, pa.large_string()) for each in (ids, wanted))
     return pd.Series(np.asarray(pc.is_in(*texts)), ids.index)
-
-
-def history_order(interactions: pd.DataFrame) -> np.ndarray:
-    """The rows' places, oldest first. Those without a time lead, and ties keep their order."""
-    return np.argsort(interactions["time"].to_numpy(float, na_value=-np.inf), kind="stable")
-
-
-def merge_repeats(interactions: pd.DataFrame) -> pd.DataFrame:
-    """One row for each user and item, standing where its latest repeat stood.
-
-    Counts add up, and the latest time and rating stand.
-    """
-    users, items = (interactions[name].factorize()[0] for name in ("user", "item"))
-    pair = users * (items.max(initial=0) + 2) + items
-    del users, items
-    # Sorting the numbers takes a fraction of the time and memory of hashing them.
-    ascending = np.sort(pair)
-    twice = pa.array(ascending[1:][ascending[1:] == ascending[:-1]])
-    repeated = np.asarray(pc.is_in(pair, twice))
-    if not repeated.any():
-        return interactions
-    rows = np.flatnonzero(repeated)
-    rows = rows[history_order(interactions.iloc[rows])]
-    merged = (
-        interactions.iloc[rows]
-        .assign(pair=pair[rows], row=rows)
-        .groupby("pair")
-        .agg(_MERGED)
-        .sort_values("row")
-    )
-    kept = ~repeated
-    kept[merged.pop("row")] = True
-    result = interactions[kept].reset_index(drop=True)
-    for column, values in merged.items():
-        result.loc[repeated[kept], column] = values.to_numpy()
-    return result
-
-
-def with_whole_counts(interactions: pd.DataFrame) -> pd.DataFrame:
-    """Counts are integers, unless some are amounts such as 14.9 hours."""
-    counts = interactions["count"].fillna(1)
-    return interactions.assign(count=counts if (counts % 1).any() else counts.astype("int64"))
 
 
 def _with_columns(frame: pd.DataFrame, columns: dict[str, tuple[str, Any]]) -> pd.DataFrame:

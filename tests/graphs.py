@@ -115,6 +115,7 @@ def content(db, name):
     pairs = tables.relations.astype(str).fillna("").to_numpy().tolist()
     return {
         "interactions": tables.interactions.to_csv(),
+        "repeats": tables.repeats.sort_values(["user", "item"], kind="stable").to_csv(index=False),
         "items": tables.items.sort_values("id").to_csv(index=False),
         "values": sorted(map(tuple, tables.values.to_numpy())),
         "relations": sorted(

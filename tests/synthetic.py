@@ -76,9 +76,13 @@ def planted_tables(type_="director", users=300, ordered=True, seed=0):
 
 
 def quick_settings(model):
-    if model.startswith(("ease", "popular", "biases", "pmf")):
+    if model.startswith(("ease", "popular", "trending", "repeat", "biases", "pmf")):
         return {}
-    own = {"hybrid": {"sweeps": 8}, "hybrid-paper": {"glove": "none", "word_dim": 8}}
+    own = {
+        "rcf": {"visit_steps": 30, "audience_rank": 8},
+        "hybrid": {"sweeps": 8},
+        "hybrid-paper": {"glove": "none", "word_dim": 8},
+    }
     return {"epochs": 2, "dim": 8} | own.get(model, {})
 
 

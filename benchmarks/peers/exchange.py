@@ -21,8 +21,8 @@ from benchmarks.peers.workers.protocol import HISTORIES_FILE, PROBLEM_FILE, SCOR
 from kgrec.data.export import HAS
 from kgrec.data.histories import Histories
 from kgrec.errors import KgrecError
+from kgrec.evaluation.holdout import Holdout, Split
 from kgrec.evaluation.ranking import rank_holdout
-from kgrec.evaluation.splits import Holdout, Split
 from kgrec.models.hybrid.content import era_of
 from kgrec.text.vectors import text_vectors
 from kgrec.text.vocabulary import words_of

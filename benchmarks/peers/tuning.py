@@ -8,8 +8,8 @@ from typing import Any
 
 from benchmarks.peers.exchange import Worker
 from benchmarks.peers.workers.protocol import Settings
+from kgrec.evaluation.holdout import Holdout, Split
 from kgrec.evaluation.metrics import HEADLINE
-from kgrec.evaluation.splits import Holdout, Split
 from kgrec.evaluation.validation import metrics_of
 from kgrec.files import replacing
 from kgrec.terminal import notify

@@ -7,6 +7,8 @@ CALL (user) {
   WHERE size(item.id) > 0  // IS NOT NULL would invite an index scan
   WITH item, edge ORDER BY <<history_order>>
   RETURN collect(item.id) AS items, collect(coalesce(edge.rating, NaN)) AS ratings,
-         collect(coalesce(edge.time, NaN)) AS times
+         collect(coalesce(edge.time, NaN)) AS times,
+         collect(CASE WHEN user.repeats > 0 AND edge.times IS NOT NULL
+                 THEN [item.id, [edge.ratings, edge.times]] END) AS repeats
 }
-RETURN id AS user, items, ratings, times
+RETURN id AS user, items, ratings, times, repeats

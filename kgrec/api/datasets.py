@@ -58,6 +58,7 @@ class DatasetInfo:
     items: int | None = None
     interactions: int | None = None
     published: str | None = None  # the run's name
+    events: int | None = None
 
 
 @dataclass(frozen=True)
@@ -140,10 +141,7 @@ def ingest(
         refuse_twin(db, name)
         with locked(db, name) as lock:
             current = find_dataset(db, name) if append else existing_dataset(db, name)
-            # The fingerprint does not cover what `observe` recorded, which only `replace` discards.
-            if current and (
-                append or (holds(current, tables) and not (replace and current.observed))
-            ):
+            if current and (append or holds(db, current, tables, exactly=replace)):
                 outcome = update(lock, current, tables, append, labels, settings, renew)
                 return result(summarize_graph(db, find_dataset(db, name)), outcome)
             if current and not replace:

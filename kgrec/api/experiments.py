@@ -15,7 +15,7 @@ from kgrec.training.devices import pick_device
 from kgrec.training.trainer import train_model
 from kgrec.training.tuning import Trial, search
 
-DEFAULT_MODELS = ("rcf", "ease-recent", "ease", "popular")
+DEFAULT_MODELS = ("rcf", "trending", "ease-recent", "ease", "popular")
 DEFAULT_RATING_MODELS = ("hybrid", "pmf", "biases")
 
 

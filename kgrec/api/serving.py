@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypedDict, Unpack
 from kgrec.graph.connection.database import Database, connect
 from kgrec.graph.datasets import reading
 from kgrec.graph.read.lookup import find_histories
-from kgrec.request import Where, check_k
+from kgrec.request import When, Where, check_k, is_later
 from kgrec.results.explanation import Contrast, Explanation, Observed, Recommendations, SimilarItems
 from kgrec.serving.recommender import Id, Ids, Ratings, Recommender
 from kgrec.serving.state import State
@@ -28,6 +28,7 @@ class _Stranger(TypedDict, total=False):
 
 class _Asking(_Stranger, total=False):
     without: Ids
+    when: When
 
 
 class _Choice(TypedDict, total=False):
@@ -39,6 +40,8 @@ class _Choice(TypedDict, total=False):
 
 class _Listing(_Stranger, _Choice, total=False):
     seen: bool
+    again: bool
+    when: When
 
 
 def recommend(
@@ -50,7 +53,8 @@ def recommend(
 ) -> Recommendations:
     """The top `k` for a user, or for a `history` of ids or titles, oldest first.
 
-    `ratings` go with the history. `allow`, `deny`, `where` and `seen` choose what may be listed.
+    `ratings` go with the history. `allow`, `deny`, `where`, `seen` and `again` choose what may be
+    listed. `when` is "later" for the next visit, or "now" for the next action in this one.
     """
     with Recommender(dataset, run) as recommender:
         return recommender.recommend(user, **options)
@@ -119,6 +123,8 @@ def recommend_all(
     deny: Ids = (),
     where: Where = (),
     seen: bool = False,
+    again: bool = False,
+    when: When = "later",
     dataset: str | None = None,
     run: str | None = None,
 ) -> "pd.DataFrame":
@@ -131,11 +137,11 @@ def recommend_all(
     check_k(k)
     parts = []
     with _whole(dataset) as (db, state):
-        filters, ranker = state.filters(allow, deny, where), state.ranker(run)
+        filters, ranker = state.filters(allow, deny, where, seen, again), state.ranker(run)
         allowed, ids = ranker.allowed(filters), pd.Index(ranker.index.ids)
         everyone = list_users(db, state.dataset)
-        for users, histories in histories_of(db, state.dataset, ranker, everyone):
-            for rows, top, scores in ranker.top(histories, k, allowed, seen=seen):
+        for users, histories in histories_of(db, state.dataset, ranker, everyone, is_later(when)):
+            for rows, top, scores in ranker.top(histories, k, allowed, among=filters.among):
                 row, place = (top >= 0).nonzero().T
                 columns = {
                     "user": pd.Index(users)[rows[row].numpy()],

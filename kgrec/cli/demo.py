@@ -7,7 +7,7 @@ import typer
 from kgrec.cli.ingest import print_ingested
 from kgrec.cli.output import print_text
 from kgrec.cli.results import print_recommendations
-from kgrec.cli.training import print_trained
+from kgrec.cli.trained import print_trained
 
 _VIEWER = "viewer-1"
 

@@ -11,7 +11,7 @@ import typer
 from kgrec.cli import options, results
 from kgrec.cli.output import print_json, print_table, print_text
 from kgrec.errors import KgrecError
-from kgrec.request import split_lists
+from kgrec.request import When, split_lists
 from kgrec.terminal import notify
 
 User = Annotated[str, typer.Argument(help="A user's id.")]
@@ -29,6 +29,9 @@ Where = Annotated[
         metavar="TYPE=VALUE",
         help="Such as genre=Comedy, or 'genre=Comedy|Drama' for either. Repeated, all must hold.",
     ),
+]
+Moment = Annotated[
+    When, typer.Option(help="For the next visit, or for the next action in this one.")
 ]
 
 
@@ -51,6 +54,8 @@ def recommend(
     deny: Deny = None,
     where: Where = None,
     seen: Annotated[bool, typer.Option("--seen", help="List history items too.")] = False,
+    again: Annotated[bool, typer.Option("--again", help="List only history items.")] = False,
+    when: Moment = "later",
     dataset: options.Dataset = None,
     run: options.Run = None,
     as_json: options.Json = False,
@@ -65,7 +70,7 @@ def recommend(
     if ratings is not None and history is None:
         raise KgrecError("--ratings goes with --history.")
     asked = _choice(k, allow, deny, where)
-    asked.update(seen=seen, dataset=dataset, run=run)
+    asked.update(seen=seen, again=again, when=when, dataset=dataset, run=run)
     if out is not None:
         _save_all(out, asked, as_json)
         return
@@ -97,6 +102,7 @@ def why(
     ] = None,
     top: Annotated[int, typer.Option(min=1, help="Rows to print. --json has all.")] = 10,
     out: Annotated[Path | None, typer.Option(help="Also write an .svg or .graphml file.")] = None,
+    when: Moment = "later",
     dataset: options.Dataset = None,
     run: options.Run = None,
     as_json: options.Json = False,
@@ -104,11 +110,11 @@ def why(
     """The paths that make up a user's score for any item, recommended or not."""
     from kgrec.api import serving
 
-    scope: dict[str, Any] = {"without": without or (), "dataset": dataset, "run": run}
+    scope: dict[str, Any] = {"without": without or (), "when": when, "dataset": dataset, "run": run}
     contrast = None if instead_of is None else serving.contrast(user, item, instead_of, **scope)
     told = [contrast.chosen, contrast.other] if contrast else [serving.why(user, item, **scope)]
     for seen in (explanation.id for explanation in told if explanation.seen):
-        notify(f"User {user} already has item {seen}. It is scored from the rest of the history.")
+        notify(f"User {user} already has item {seen}.")
     if out is not None:
         told[0].save(out)
     printer = results.print_contrast if contrast else results.print_explanation

@@ -2,20 +2,18 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from kgrec.cli import options
 from kgrec.cli.output import print_json, print_table, print_text
+from kgrec.cli.trained import label, print_trained
 from kgrec.evaluation.protocol import Protocol, SplitKind
 
-if TYPE_CHECKING:
-    from kgrec.api.training import Trained
-
 _MODELS = (
-    "rcf, rcf-paper, hybrid, hybrid-paper, ease, ease-recent, mf, fism, nais, popular, pmf or "
-    "biases."
+    "rcf, rcf-paper, hybrid, hybrid-paper, ease, ease-recent, mf, fism, nais, popular, trending, "
+    "repeat, pmf or biases."
 )
 Model = Annotated[str, typer.Option("--model", help=_MODELS)]
 Set = Annotated[
@@ -30,7 +28,7 @@ Split = Annotated[
     SplitKind | None,
     typer.Option(
         "--split",
-        help="What is held out. Default: ratings for a rating model, else given, last or random.",
+        help="What is held out. Default: what suits the data, such as visit where it has times.",
     ),
 ]
 Negatives = Annotated[
@@ -92,44 +90,6 @@ def train(
         | info.model_dump(mode="json", exclude={"name", "metrics", "digest", "fingerprints"})
         | {"seconds": trained.seconds, "published": trained.published, "folder": trained.folder}
     )
-
-
-def print_trained(trained: "Trained", *, details: bool = False) -> None:
-    info, protocol = trained.info, trained.info.protocol
-    print_text(f"Run {info.name}: {info.model} on {info.dataset}, {info.epochs} epochs")
-    print_text(f"Test: {protocol.describe()}, {info.details[protocol.unit]:,} {protocol.unit}\n")
-    intervals = {
-        name: "{:.4f} to {:.4f}".format(*ends) for name, ends in info.details["intervals"].items()
-    }
-    print_table(
-        ["", info.model, "95% interval", protocol.baseline],
-        (
-            [_label(name), value, intervals.get(name), info.metrics[protocol.baseline][name]]
-            for name, value in info.metrics["test"].items()
-        ),
-    )
-    for title in ("history length", "item popularity") if details else ():
-        print_text()
-        print_table(
-            [title.capitalize(), protocol.unit.capitalize(), *map(_label, protocol.shown)],
-            (
-                [
-                    f"{group['from']} to {group['to']}",
-                    *map(group.get, (protocol.unit, *protocol.shown)),
-                ]
-                for group in info.details[f"by_{title.replace(' ', '_')}"]
-            ),
-        )
-    print_text(
-        "\nThose figures are of the fit without the held-out rows. The run has since had all."
-    )
-    if info.rating_scale:
-        print_text(" ".join([info.rating_scale.describe(), *_dislikes(info.disliked_up_to)]))
-    print_text(trained.outcome)
-
-
-def _dislikes(limit: float | None) -> list[str]:
-    return [] if limit is None else [f"Those under {limit:.3g} count as dislikes and lift nothing."]
 
 
 def export(
@@ -234,12 +194,8 @@ def tune(
         return
     metric = "rmse" if "rmse" in trials[0].validation else "ndcg@10"
     print_table(
-        [f"Validation {_label(metric)}", *trials[0].settings],
+        [f"Validation {label(metric)}", *trials[0].settings],
         ([trial.validation[metric], *map(str, trial.settings.values())] for trial in trials),
     )
     flags = " ".join(f"--set {key}={value}" for key, value in trials[0].settings.items())
     print_text(f"\nTrain the best with: kgrec train --model {model} {flags}")
-
-
-def _label(metric: str) -> str:
-    return metric.upper() if len(metric.partition("@")[0]) <= 4 else metric.capitalize()

@@ -13,12 +13,13 @@ import torch
 from torch import Tensor, nn
 from torch_geometric.data import HeteroData
 
-from kgrec.data.export import HAS, INTERACTED, RELATED
+from kgrec.data.export import HAS, INTERACTED, RELATED, REPEATED
 from kgrec.data.histories import Histories
 from kgrec.data.ragged import gather_rows, pointers, spans
 from kgrec.domains import LATENT
 
 NO_LINK = -1  # the link of a latent path
+ITSELF = -2  # that of the path from a repeated item to itself
 
 
 def _key(row: Tensor, column: Tensor) -> Tensor:
@@ -171,7 +172,7 @@ def without_histories(data: HeteroData, *, keep_users: bool) -> HeteroData:
             RELATED: (~data[RELATED].derived).nonzero()[:, 0],
         }
     )
-    del bare["item"].text
+    del bare["item"].text, bare[REPEATED]
     if not keep_users:
         bare["user"].ids, bare["user"].num_nodes = [], 0
     return bare

@@ -6,9 +6,11 @@ import torch
 from torch import Tensor
 from torch_geometric.data import HeteroData
 
-from kgrec.tables import Tables, history_order
+from kgrec.events import history_order, repeats_of
+from kgrec.tables import Tables
 
 INTERACTED = ("user", "interacted", "item")
+REPEATED = ("user", "repeated", "item")  # only where a pair has several events
 HAS = ("item", "has", "value")
 RELATED = ("item", "related", "item")
 
@@ -28,6 +30,8 @@ def to_heterodata(tables: Tables) -> HeteroData:
     data["item"].year = torch.tensor(tables.items["year"].to_numpy("float32", na_value=np.nan))
 
     _add_interactions(data, tables.interactions, items)
+    if len(repeats := repeats_of(tables.interactions, tables.repeats)):
+        _add_repeats(data, repeats, items)
     _add_values(data, tables.values, items, types)
     _add_relations(data, tables.relations, items, types)
     return data
@@ -44,6 +48,16 @@ def _add_interactions(data: HeteroData, rows: pd.DataFrame, items: pd.Index) -> 
     edges.rating = torch.from_numpy(rows["rating"].to_numpy("float32")[order])
     for column in ("time", "count", "test", *["valid"] * bool(rows["valid"].any())):
         edges[column] = torch.from_numpy(rows[column].to_numpy()[order])
+
+
+def _add_repeats(data: HeteroData, rows: pd.DataFrame, items: pd.Index) -> None:
+    user = pd.Index(data["user"].ids).get_indexer(pd.Index(rows["user"]))
+    item = items.get_indexer(pd.Index(rows["item"]))
+    order = np.lexsort((item, user))
+    edges = data[REPEATED]
+    edges.edge_index = _edge_index(user[order], item[order])
+    for column, dtype in {"rating": "float32", "time": "float64", "count": "float64"}.items():
+        edges[column] = torch.from_numpy(rows[column].to_numpy(dtype)[order])
 
 
 def _add_values(data: HeteroData, rows: pd.DataFrame, items: pd.Index, types: pd.Index) -> None:

@@ -1,11 +1,12 @@
 """What users did, oldest first."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from kgrec.data.ragged import gather_rows, order_within, pointers, spans
 from kgrec.ratings import Scale, read_scale
@@ -14,25 +15,61 @@ if TYPE_CHECKING:
     from torch_geometric.data import HeteroData
 
 NO_USER = -1
+_INTERACTED, _REPEATED = ("user", "interacted", "item"), ("user", "repeated", "item")
+
+
+class Earlier(NamedTuple):
+    """The events before the latest one: those of entry e are `ptr[e]:ptr[e + 1]`."""
+
+    ptr: Tensor
+    rating: Tensor
+    time: Tensor
+
+    @staticmethod
+    def of(entry: Tensor, rating: Tensor, time: Tensor, entries: int) -> "Earlier | None":
+        """From all events of some entries, each entry's together and oldest first."""
+        keep = F.pad(entry.diff() == 0, (0, 1))[: len(entry)].nonzero()[:, 0]
+        keep = keep[entry[keep].argsort(stable=True)]
+        ptr = pointers(torch.bincount(entry[keep], minlength=entries))
+        return Earlier(ptr, rating[keep], time[keep]) if len(keep) else None
+
+    def take(self, entries: Tensor) -> "Earlier":
+        events = gather_rows(self.ptr, entries)[1]
+        return Earlier(pointers(self.ptr.diff()[entries]), self.rating[events], self.time[events])
 
 
 @dataclass(frozen=True)
 class Histories:
-    """History h is the entries `ptr[h]:ptr[h + 1]`. Absent ratings and times are NaN."""
+    """History h is the entries `ptr[h]:ptr[h + 1]`. Absent ratings and times are NaN.
+
+    An item has one entry, with its latest time and rating, except after `unmerged`.
+    """
 
     user: Tensor  # [H], NO_USER for someone whom the model has not met
     ptr: Tensor  # [H + 1]
     item: Tensor  # [entries]
     rating: Tensor  # [entries]
     time: Tensor  # [entries]
+    _: KW_ONLY
+    earlier: Earlier | None = None
+    later: bool = False  # whether the question is the next visit, and not the next action in this
+    asked_at: Tensor | None = (
+        None  # [H], a time in the past. Without it, the question is as of now.
+    )
 
     @staticmethod
     def of(data: "HeteroData") -> "Histories":
-        edges = data["user", "interacted", "item"]
-        user, item = edges.edge_index
-        users = data["user"].num_nodes
+        edges, earlier = data[_INTERACTED], None
+        (user, item), users = edges.edge_index, data["user"].num_nodes
+        if _REPEATED in data.edge_types:
+            events = data[_REPEATED]
+            keys, order = ((user << 32) + item).sort()
+            entry = order[
+                torch.searchsorted(keys, (events.edge_index[0] << 32) + events.edge_index[1])
+            ]
+            earlier = Earlier.of(entry, events.rating, events.time, len(item))
         ptr = pointers(torch.bincount(user, minlength=users))
-        whole = Histories(torch.arange(users), ptr, item, edges.rating, edges.time)
+        whole = Histories(torch.arange(users), ptr, item, edges.rating, edges.time, earlier=earlier)
         return whole.on_scale(scale_of(data))
 
     def __len__(self) -> int:
@@ -53,42 +90,106 @@ class Histories:
         return self.ptr[1:][self.row] - 1 - torch.arange(len(self.item), device=self.item.device)
 
     def select(self, rows: Tensor) -> "Histories":
-        return self._take(self.user[rows], self.lengths[rows], gather_rows(self.ptr, rows)[1])
+        return self._take(rows, self.lengths[rows], gather_rows(self.ptr, rows)[1])
 
     def cut(self, rows: Tensor, start: Tensor, length: Tensor) -> "Histories":
         """A stretch of each of `rows`, starting `start` entries into it."""
-        return self._take(self.user[rows], length, spans(self.ptr[rows] + start, length)[1])
+        return self._take(rows, length, spans(self.ptr[rows] + start, length)[1])
 
     def where(self, keep: Tensor) -> "Histories":
         """The same histories with only the entries that `keep` marks."""
         lengths = torch.bincount(self.row[keep], minlength=len(self))
-        return self._take(self.user, lengths, keep.nonzero()[:, 0])
+        return self._take(slice(None), lengths, keep.nonzero()[:, 0])
 
     def without(self, item: Tensor) -> "Histories":
         """Each history less its entry for `item[h]`."""
         return self.where(self.item != item.index_select(0, self.row))
 
+    def find(self, row: Tensor, item: Tensor) -> tuple[Tensor, Tensor]:
+        """The q for which history `row[q]` holds `item[q]`, and their entries."""
+        keys, order = ((self.row << 32) + self.item).sort()
+        wanted = (row << 32) + item
+        place = torch.searchsorted(keys, wanted)
+        query = (F.pad(keys, (0, 1), value=-1)[place] == wanted).nonzero()[:, 0]
+        return query, order[place[query]]
+
     def sorted_by(self, key: Tensor) -> "Histories":
         """Each history reordered by a key that each entry has."""
-        return self._take(self.user, self.lengths, order_within(self.row, key))
+        return self._take(slice(None), self.lengths, order_within(self.row, key))
+
+    def unmerged(self) -> tuple["Histories", Tensor]:
+        """With an entry for each event, and the entry here that each belongs to."""
+        entry = torch.arange(len(self.item), device=self.item.device)
+        if self.earlier is None:
+            return self, entry
+        entry = torch.cat([torch.repeat_interleave(self.earlier.ptr.diff()), entry])
+        rating, time = (
+            torch.cat([self.earlier.rating, self.rating]),
+            torch.cat([self.earlier.time, self.time]),
+        )
+        order = order_within(self.row[entry], time.nan_to_num(-torch.inf))
+        entry = entry[order]
+        ptr = pointers(torch.bincount(self.row[entry], minlength=len(self)))
+        columns = self.item[entry], rating[order], time[order]
+        return Histories(self.user, ptr, *columns, later=self.later, asked_at=self.asked_at), entry
+
+    def merged(self) -> "Histories":
+        """Undo `unmerged`."""
+        keys, order = ((self.row << 32) + self.item).sort(stable=True)
+        _, pair, sizes = keys.unique_consecutive(return_inverse=True, return_counts=True)
+        if len(sizes) == len(keys):
+            return self
+        latest = order[sizes.cumsum(0) - 1]  # for each pair
+        is_latest = torch.zeros_like(keys, dtype=torch.bool).index_fill_(0, latest, True)
+        entry = (is_latest.cumsum(0) - 1)[latest][pair]
+        rated = torch.where(self.rating[order].isnan(), -1, order)
+        last_rated = torch.full_like(latest, -1).scatter_reduce_(0, entry, rated, "amax")
+        return replace(
+            self.where(is_latest),
+            rating=self.rating[last_rated].where(last_rated >= 0, torch.nan),
+            earlier=Earlier.of(entry, self.rating[order], self.time[order], len(latest)),
+        )
 
     def on_scale(self, scale: Scale | None) -> "Histories":
         """A number outside the scale, such as 0 for "not rated", is no rating."""
         if scale is None:
             return self
-        return replace(self, rating=self.rating.where(scale.holds(self.rating), torch.nan))
+
+        def held(rating: Tensor) -> Tensor:
+            return rating.where(scale.holds(rating), torch.nan)
+
+        earlier = self.earlier and self.earlier._replace(rating=held(self.earlier.rating))
+        return replace(self, rating=held(self.rating), earlier=earlier)
 
     def to(self, device: torch.device) -> "Histories":
         if self.item.device == device:
             return self
-        columns = {field.name: getattr(self, field.name) for field in fields(Histories)}
-        return replace(self, **{name: column.to(device) for name, column in columns.items()})
+        names = ("user", "ptr", "item", "rating", "time")
+        earlier = self.earlier and Earlier(*(column.to(device) for column in self.earlier))
+        return replace(
+            self,
+            **{n: getattr(self, n).to(device) for n in names},
+            earlier=earlier,
+            asked_at=None if self.asked_at is None else self.asked_at.to(device),
+        )
 
-    def _take(self, user: Tensor, lengths: Tensor, entries: Tensor) -> "Histories":
-        columns = (self.item, self.rating, self.time)
-        return Histories(user, pointers(lengths), *(c.index_select(0, entries) for c in columns))
+    def _take(self, rows: Tensor | slice, lengths: Tensor, entries: Tensor) -> "Histories":
+        item, rating, time = (
+            c.index_select(0, entries) for c in (self.item, self.rating, self.time)
+        )
+        earlier = self.earlier and self.earlier.take(entries)
+        asked_at = None if self.asked_at is None else self.asked_at[rows]
+        return Histories(
+            self.user[rows],
+            pointers(lengths),
+            item,
+            rating,
+            time,
+            earlier=earlier,
+            later=self.later,
+            asked_at=asked_at,
+        )
 
 
 def scale_of(data: "HeteroData") -> Scale | None:
-    ratings = data["user", "interacted", "item"].rating
-    return read_scale(ratings, getattr(data, "rating_scale", None))
+    return read_scale(data[_INTERACTED].rating, getattr(data, "rating_scale", None))

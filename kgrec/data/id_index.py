@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 from torch_geometric.data import HeteroData
 
-from kgrec.data.catalogue import NO_LINK, Catalogue, Incidence
+from kgrec.data.catalogue import ITSELF, NO_LINK, Catalogue, Incidence
 from kgrec.data.export import HAS
-from kgrec.data.histories import NO_USER, Histories
-from kgrec.domains import LATENT
+from kgrec.data.histories import NO_USER, Earlier, Histories
+from kgrec.domains import LATENT, REPEAT
 from kgrec.errors import KgrecError
 from kgrec.request import Filters, History
 from kgrec.titles import closest
@@ -37,9 +37,11 @@ class IdIndex:
             raise KgrecError(f"Item {item!r} was added a moment ago. Ask again.")
         return torch.tensor([self.items[item]])
 
-    def histories(self, users: Sequence[str | None], histories: Sequence[History]) -> Histories:
+    def histories(
+        self, users: Sequence[str | None], histories: Sequence[History], later: bool
+    ) -> Histories:
         """Items that are not in the catalogue are passed over."""
-        item = self._numbers(chain.from_iterable(h.items for h in histories))
+        item = self.numbers(chain.from_iterable(h.items for h in histories))
         columns = (
             np.array([self._users.get(user, NO_USER) for user in users], np.int64),
             np.cumsum([0, *(len(h.items) for h in histories)], dtype=np.int64),
@@ -47,13 +49,15 @@ class IdIndex:
             np.fromiter(chain.from_iterable(h.ratings for h in histories), np.float32),
             np.fromiter(chain.from_iterable(h.times for h in histories), np.float64),
         )
-        numbered = Histories(*map(torch.from_numpy, columns))
+        numbered = Histories(
+            *map(torch.from_numpy, columns), earlier=_earlier(histories), later=later
+        )
         return numbered if (item >= 0).all() else numbered.where(numbered.item >= 0)
 
     def mask(self, items: Iterable[str]) -> Tensor:
         """[N], true for these items."""
         marks = np.zeros(len(self.ids) + 1, bool)  # unknown ones land in the spare last place
-        marks[self._numbers(items)] = True
+        marks[self.numbers(items)] = True
         return torch.from_numpy(marks[:-1])
 
     def passing(self, filters: Filters) -> Tensor:
@@ -72,7 +76,10 @@ class IdIndex:
         catalogue, labels = self._catalogue, [*self._data.relation_values, None]
         columns = (catalogue.link_type, catalogue.link_label, catalogue.link_given)
         rows = zip(*(column.tolist() for column in columns), strict=True)
-        links: dict[int, Link] = {NO_LINK: (LATENT, None, None, False)}
+        links: dict[int, Link] = {
+            NO_LINK: (LATENT, None, None, False),
+            ITSELF: (REPEAT, None, None, False),
+        }
         for link, (t, label, given) in enumerate(rows):
             id_, name = [labels[label]] * 2 if given else self.values[label][1:]
             links[link] = (catalogue.types[t], id_, name, given)
@@ -95,7 +102,8 @@ class IdIndex:
         item, value = self._data[HAS].edge_index
         return Incidence(value, item, len(self.values))
 
-    def _numbers(self, items: Iterable[str]) -> np.ndarray:
+    def numbers(self, items: Iterable[str]) -> np.ndarray:
+        """-1 for those that are not in the catalogue."""
         return np.fromiter(map(self.items.get, items, repeat(-1)), np.int64)
 
     @cached_property
@@ -117,6 +125,25 @@ class IdIndex:
         names = sorted({self.values[numbers[0]][2] for numbers in of_type.values()})
         similar = [names[place] for place in closest(name, names)] or names[:5]
         raise KgrecError(f"No item has the {type_} {name[:100]!r}. Try: {'; '.join(similar)}.")
+
+
+def _earlier(histories: Sequence[History]) -> Earlier | None:
+    entries, ratings, times, first = list[int](), list[float](), list[float](), 0
+    for history in histories:
+        for place, item in enumerate(history.items if history.repeats else ()):
+            if events := history.repeats.get(item):
+                entries += [first + place] * len(events[0])
+                ratings += events[0]
+                times += events[1]
+        first += len(history.items)
+    if not entries:
+        return None
+    return Earlier.of(
+        torch.tensor(entries),
+        torch.tensor(ratings),
+        torch.tensor(times, dtype=torch.float64),
+        first,
+    )
 
 
 def _folded(text: str) -> str:

@@ -13,7 +13,7 @@ from torch_geometric.data import HeteroData
 from kgrec.errors import KgrecError
 from kgrec.files import check_format, replacing
 
-FORMAT = 1
+FORMAT = 2  # 1 has no repeats, and reads as it is
 _GLOBAL = "_global_store"  # HeteroData.to_dict's name for the attributes of the whole graph
 _PLAIN = "plain"
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from kgrec.evaluation.holdout import Holdout, RatingHoldout
 from kgrec.evaluation.metrics import HEADLINE, interval, middle, per_user
 from kgrec.evaluation.ratings import error_metrics, resampled_metrics
-from kgrec.evaluation.splits import Holdout, RatingHoldout
 
 
 @dataclass(frozen=True)

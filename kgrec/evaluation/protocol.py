@@ -7,6 +7,7 @@ from kgrec.errors import KgrecError
 
 
 class SplitKind(StrEnum):
+    VISIT = "visit"  # each user's last visit, and the one before it for validation
     LAST = "last"  # each user's last interaction, and the one before it for validation
     RANDOM = "random"  # two of each user's interactions, at random
     GIVEN = "given"  # the rows that the source holds out
@@ -17,6 +18,7 @@ class SplitKind(StrEnum):
 
 
 _NAMES = {
+    SplitKind.VISIT: "the next visit",
     SplitKind.LAST: "leave-one-out by time",
     SplitKind.RANDOM: "random leave-one-out",
     SplitKind.GIVEN: "the given split",

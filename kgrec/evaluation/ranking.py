@@ -10,8 +10,9 @@ from torch import Tensor
 from kgrec import processes
 from kgrec.data.histories import Histories
 from kgrec.errors import KgrecError
+from kgrec.evaluation.holdout import Holdout
 from kgrec.evaluation.metrics import full_ndcg
-from kgrec.evaluation.splits import Holdout
+from kgrec.request import Among
 
 Scorer = Callable[[Histories], Tensor]  # [H, N] scores, higher is better
 
@@ -54,6 +55,14 @@ def unseen(histories: Histories, eligible: Tensor) -> Tensor:
     allowed = eligible.repeat(len(histories), 1)
     allowed[histories.row, histories.item] = False
     return allowed
+
+
+def competing(histories: Histories, eligible: Tensor, among: Among) -> Tensor:
+    """[H, N]: the eligible items that are new to each history, all of them, or its own."""
+    if among == "all":
+        return eligible.repeat(len(histories), 1)
+    new = unseen(histories, eligible)
+    return new if among == "new" else eligible & ~new
 
 
 def top_items(scores: Tensor, allowed: Tensor, k: int) -> Tensor:
@@ -117,7 +126,7 @@ def scored_blocks(
         scores = scorer(histories)
         if scores.sum().isnan():
             raise KgrecError("The model gives scores that are not numbers. Lower --set lr=….")
-        allowed = unseen(histories, block.eligible.to(device))
+        allowed = competing(histories, block.eligible.to(device), holdout.among)
         if negatives and draw is not None:
             allowed = _sample(allowed, (row, target), negatives, draw.to(device))
         on = scores.device

@@ -9,8 +9,8 @@ from torch_geometric.utils import scatter
 
 from kgrec.data.histories import Histories
 from kgrec.errors import KgrecError
+from kgrec.evaluation.holdout import RatingHoldout
 from kgrec.evaluation.metrics import RESAMPLES
-from kgrec.evaluation.splits import RatingHoldout
 
 _BLOCK_USERS = 256
 _MAX_CLUSTERS = 2000

@@ -1,8 +1,6 @@
 """Training, validation and test data. A model is handed `train` and `validation` alone."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Self
+from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -10,58 +8,16 @@ from torch_geometric.data import HeteroData
 from torch_geometric.utils import scatter
 
 from kgrec.data.export import INTERACTED
-from kgrec.data.histories import Histories
-from kgrec.data.ragged import gather_rows, pointers
+from kgrec.data.histories import Histories, scale_of
+from kgrec.data.ragged import pointers
 from kgrec.errors import KgrecError
+from kgrec.evaluation.holdout import Holdout, RatingHoldout, Split
+from kgrec.evaluation.next_visit import has_visits, split_by_visit
 from kgrec.evaluation.protocol import Protocol, SplitKind
+from kgrec.ratings import liked_from
 
 HELD_OUT_SHARE = 0.1  # of the interactions in a time cut, and of the items in a cold split
 MIN_HELD_OUT = 2
-
-
-@dataclass(frozen=True)
-class Holdout:
-    """Questions for a model: given history h, how high do `target[ptr[h]:ptr[h + 1]]` rank?"""
-
-    histories: Histories
-    target: Tensor
-    ptr: Tensor  # [H + 1]
-    eligible: Tensor  # [N], the items among which the targets are ranked
-    protocol: Protocol
-
-    def __len__(self) -> int:
-        return len(self.histories)
-
-    @cached_property
-    def row(self) -> Tensor:
-        """The history that each target belongs to."""
-        return torch.repeat_interleave(self.ptr.diff())
-
-    def select(self, rows: Tensor) -> Self:
-        target, ptr = self.target[gather_rows(self.ptr, rows)[1]], pointers(self.ptr.diff()[rows])
-        return replace(self, histories=self.histories.select(rows), target=target, ptr=ptr)
-
-
-@dataclass(frozen=True)
-class RatingHoldout(Holdout):
-    """Given the history `known[h]`, what are the ratings of the entries of `asked[h]`?
-
-    As a `Holdout` it asks for the rank of one of those entries, to stop a ranking loss by.
-    """
-
-    known: Histories
-    asked: Histories
-
-    def select(self, rows: Tensor) -> Self:
-        ranked = super().select(rows)
-        return replace(ranked, known=self.known.select(rows), asked=self.asked.select(rows))
-
-
-@dataclass(frozen=True)
-class Split:
-    train: Histories  # one for each user, in the export's order
-    validation: Holdout
-    test: Holdout
 
 
 def with_default_split(protocol: Protocol, data: HeteroData) -> Protocol:
@@ -72,6 +28,8 @@ def with_default_split(protocol: Protocol, data: HeteroData) -> Protocol:
     tested = torch.bincount(data[INTERACTED].edge_index[0][test])
     if valid.any() or (tested != 1).any() or 0 < len(tested) < data["user"].num_nodes:
         return replace(protocol, split=SplitKind.GIVEN)
+    if not test.any() and has_visits(Histories.of(data), liked_from(scale_of(data))):
+        return replace(protocol, split=SplitKind.VISIT)
     return replace(protocol, split=SplitKind.LAST if data.ordered else SplitKind.RANDOM)
 
 
@@ -87,6 +45,12 @@ def make_split(data: HeteroData, protocol: Protocol | None = None) -> Split:
         return _ratings(data, histories, recency, protocol, generator)
     if protocol.split is SplitKind.COLD:
         split = _cold_items(histories, recency, eligible, protocol, generator, data.ordered)
+    elif protocol.split is SplitKind.VISIT:
+        if histories.time.isnan().all():
+            raise KgrecError(
+                f"Dataset {data.dataset} has no times, so no visits. Leave out --split."
+            )
+        split = split_by_visit(histories, liked_from(scale_of(data)), len(eligible), protocol)
     elif protocol.split is SplitKind.GIVEN:
         split = _as_given(histories, *_given(data), recency, eligible, protocol)
     elif protocol.split is SplitKind.TIME:
@@ -103,10 +67,11 @@ def make_split(data: HeteroData, protocol: Protocol | None = None) -> Split:
         split = _leave_one_out(histories, priority, given_test, eligible, protocol)
 
     if min(len(split.validation), len(split.test)) < MIN_HELD_OUT:
+        unit = "visits" if protocol.split is SplitKind.VISIT else "items"
         raise KgrecError(
             f"Dataset {data.dataset} is too small to train: {protocol.describe()} leaves "
             f"{len(split.validation)} users to validate on and {len(split.test)} to test on, and "
-            f"needs {MIN_HELD_OUT}. A user counts with three or more items. Add interactions."
+            f"needs {MIN_HELD_OUT}. A user counts with three or more {unit}. Add interactions."
         )
     if split.train.lengths.max() < 2:
         raise KgrecError(

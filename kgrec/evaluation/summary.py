@@ -5,10 +5,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from kgrec.evaluation.holdout import Holdout, RatingHoldout, Split
 from kgrec.evaluation.metrics import coverage, interval, mean_metrics, middle, novelty, per_user
 from kgrec.evaluation.ranking import LIST_LENGTH, Scorer, rank_holdout
 from kgrec.evaluation.ratings import error_metrics, resampled_metrics
-from kgrec.evaluation.splits import RatingHoldout, Split
 from kgrec.evaluation.validation import outcomes
 
 GROUPS = 3
@@ -23,14 +23,8 @@ def summarize(model: Scorer, split: Split) -> tuple[dict[str, float], dict[str, 
         resampled = resampled_metrics(outcome[None], user)
         intervals = {name: [*middle(values)] for name, values in resampled.items()}
     else:
-        ranking = rank_holdout(model, test)
-        outcome, user, item = ranking.rank, test.row, test.target
-        lengths = test.histories.lengths[user]
-        intervals = {name: [*interval(values)] for name, values in per_user(outcome, user).items()}
-        metrics = mean_metrics(outcome, user) | {
-            f"coverage@{LIST_LENGTH}": coverage(ranking.top, test.eligible),
-            f"novelty@{LIST_LENGTH}": novelty(ranking.top, counts, len(split.train)),
-        }
+        metrics, intervals, outcome = summarize_ranks(model, test, split)
+        user, item, lengths = test.row, test.target, test.histories.lengths[test.row]
     unit = test.protocol.unit
 
     def group(among: Tensor, size: Tensor) -> dict[str, float]:
@@ -50,6 +44,19 @@ def summarize(model: Scorer, split: Split) -> tuple[dict[str, float], dict[str, 
         "by_history_length": by_group(lengths),
         "by_item_popularity": by_group(counts[item]),
     }
+
+
+def summarize_ranks(
+    model: Scorer, test: Holdout, split: Split
+) -> tuple[dict[str, float], dict[str, list[float]], Tensor]:
+    """The metrics, their intervals, and each target's rank."""
+    ranking = rank_holdout(model, test)
+    gains = per_user(ranking.rank, test.row)
+    metrics = {name: values.mean().item() for name, values in gains.items()} | {
+        f"coverage@{LIST_LENGTH}": coverage(ranking.top, test.eligible),
+        f"novelty@{LIST_LENGTH}": novelty(ranking.top, item_counts(split), len(split.train)),
+    }
+    return metrics, {name: [*interval(values)] for name, values in gains.items()}, ranking.rank
 
 
 def item_counts(split: Split) -> Tensor:

@@ -4,10 +4,10 @@ from typing import cast
 
 from torch import Tensor
 
+from kgrec.evaluation.holdout import Holdout, RatingHoldout
 from kgrec.evaluation.metrics import mean_metrics
 from kgrec.evaluation.ranking import Scorer, target_ranks
 from kgrec.evaluation.ratings import Predictor, error_metrics, rating_errors
-from kgrec.evaluation.splits import Holdout, RatingHoldout
 
 
 def outcomes(model: Scorer, holdout: Holdout) -> Tensor:

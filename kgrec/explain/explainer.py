@@ -12,7 +12,7 @@ from torch import Tensor
 from kgrec.data.histories import Histories
 from kgrec.data.id_index import IdIndex
 from kgrec.data.ragged import batches_by_size, pointers, spans, sums
-from kgrec.explain.attribution import TYPICAL_ITEMS, attribute, take
+from kgrec.explain.attribution import TYPICAL_ITEMS, attribute, take, typical_items
 from kgrec.models.base import Model
 from kgrec.results.explanation import Explanation
 from kgrec.results.reasons import TOP_REASONS, Basis, Reason
@@ -30,89 +30,90 @@ class Listed:
     rank: Tensor
 
 
-def explain_lists(
-    model: Model,
-    index: IdIndex,
-    typical: Tensor,
-    users: Sequence[str | None],
-    histories: Histories,
-    listed: Listed,
-    seen: bool,
-) -> Iterator[Explanation]:
-    """A bounded number of paths at a time, however long the histories and the lists are."""
-    if not len(listed.row):
-        return
-    # The typical items are taken apart once for each history, and a seen item needs its own.
-    compared = TYPICAL_ITEMS if seen else TYPICAL_ITEMS * (listed.rank == 1)
-    paths = (histories.lengths[listed.row] + 1) * (1 + compared)
-    if not seen and paths.sum() <= _BLOCK_PATHS:
-        yield from explain(
-            model, index, typical, users, histories, listed, histories.lengths, TOP_REASONS
+class Explainer:
+    def __init__(self, model: Model, index: IdIndex) -> None:
+        self.model, self.index, self.typical = model, index, typical_items(model.counts)
+
+    def lists(
+        self,
+        users: Sequence[str | None],
+        histories: Histories,
+        listed: Listed,
+        from_the_rest: bool,
+    ) -> Iterator[Explanation]:
+        """A bounded number of paths at a time, however long the histories and the lists are.
+
+        With `from_the_rest`, each item is explained from its history without it.
+        """
+        if not len(listed.row):
+            return
+        # The typical items are taken apart once for each history, and a seen item needs its own.
+        compared = TYPICAL_ITEMS if from_the_rest else TYPICAL_ITEMS * (listed.rank == 1)
+        paths = (histories.lengths[listed.row] + 1) * (1 + compared)
+        if not from_the_rest and paths.sum() <= _BLOCK_PATHS:
+            yield from self.explain(users, histories, listed, histories.lengths, TOP_REASONS)
+            return
+        for part in batches_by_size(paths, _BLOCK_PATHS):
+            row, item, score, rank = (column[part] for column in vars(listed).values())
+            if from_the_rest:
+                rows, row = row, torch.arange(len(row))
+                block = histories.select(rows).without(item)
+            else:
+                rows, row = row.unique_consecutive(return_inverse=True)
+                block = histories.select(rows)
+            named, asked = [users[n] for n in rows.tolist()], Listed(row, item, score, rank)
+            yield from self.explain(named, block, asked, histories.lengths[rows], TOP_REASONS)
+
+    def explain(
+        self,
+        users: Sequence[str | None],
+        histories: Histories,
+        listed: Listed,
+        whole: Tensor,
+        limit: int | None,
+    ) -> list[Explanation]:
+        """`whole` is each history's length before the item to explain was taken out of it."""
+        found = attribute(self.model, histories, listed.row, listed.item, self.typical)
+        lengths = found.ptr.diff() if limit is None else found.ptr.diff().clamp_(max=limit)
+        _, kept = spans(found.ptr[:-1], lengths)
+        rest, rest_lift = (
+            sums(terms.index_fill(0, kept, 0), found.query, len(lengths))
+            for terms in (found.contribution, found.lift)
         )
-        return
-    for part in batches_by_size(paths, _BLOCK_PATHS):
-        row, item, score, rank = (column[part] for column in vars(listed).values())
-        if seen:
-            rows, row = row, torch.arange(len(row))
-            block = histories.select(rows).without(item)
-        else:
-            rows, row = row.unique_consecutive(return_inverse=True)
-            block = histories.select(rows)
-        named, asked = [users[n] for n in rows.tolist()], Listed(row, item, score, rank)
-        yield from explain(
-            model, index, typical, named, block, asked, histories.lengths[rows], TOP_REASONS
+        numbers = (found.link, found.attention, found.contribution, found.lift, found.affinity)
+        entry = found.entry.index_select(0, kept)
+        reasons = _reasons(
+            self.index, *take(entry, histories.item, histories.rating), *take(kept, *numbers)
         )
 
-
-def explain(
-    model: Model,
-    index: IdIndex,
-    typical: Tensor,
-    users: Sequence[str | None],
-    histories: Histories,
-    listed: Listed,
-    whole: Tensor,
-    limit: int | None,
-) -> list[Explanation]:
-    """`whole` is each history's length before the item to explain was taken out of it."""
-    found = attribute(model, histories, listed.row, listed.item, typical)
-    lengths = found.ptr.diff() if limit is None else found.ptr.diff().clamp_(max=limit)
-    _, kept = spans(found.ptr[:-1], lengths)
-    rest, rest_lift = (
-        sums(terms.index_fill(0, kept, 0), found.query, len(lengths))
-        for terms in (found.contribution, found.lift)
-    )
-    numbers = (found.link, found.attention, found.contribution, found.lift, found.affinity)
-    entry = found.entry.index_select(0, kept)
-    reasons = _reasons(index, *take(entry, histories.item, histories.rating), *take(kept, *numbers))
-
-    ptr = pointers(lengths).tolist()
-    usual: Basis = "contribution" if model.exact else "attention"
-    explanations = []
-    had, has = whole.tolist(), histories.lengths.tolist()
-    columns = (found.base, found.base_lift, rest, rest_lift)
-    for q, (row, item, score, rank, base, base_lift, left, left_lift) in enumerate(
-        _rows(*vars(listed).values(), *columns)
-    ):
-        basis = usual if had[row] else "popularity"
-        if basis != "contribution":
-            base, base_lift = score, 0.0
-        explanations.append(
-            Explanation(
-                *(users[row], index.ids[item], index.names[item], score),
-                base=base,
-                base_lift=base_lift,
-                reasons=tuple(reasons[ptr[q] : ptr[q + 1]]),
-                rest=left,
-                rest_lift=left_lift,
-                rank=rank,
-                domain=index.domain,
-                personal_base=model.knows_users,
-                basis=basis,
-                seen=has[row] < had[row],
+        ptr = pointers(lengths).tolist()
+        usual: Basis = "contribution" if self.model.exact else "attention"
+        explanations = []
+        repeats = set(histories.find(listed.row, listed.item)[0].tolist())
+        had, has = whole.tolist(), histories.lengths.tolist()
+        columns = (found.base, found.base_lift, rest, rest_lift)
+        for q, (row, item, score, rank, base, base_lift, left, left_lift) in enumerate(
+            _rows(*vars(listed).values(), *columns)
+        ):
+            basis = usual if had[row] else "popularity"
+            if basis != "contribution":
+                base, base_lift = score, 0.0
+            explanations.append(
+                Explanation(
+                    *(users[row], self.index.ids[item], self.index.names[item], score),
+                    base=base,
+                    base_lift=base_lift,
+                    reasons=tuple(reasons[ptr[q] : ptr[q + 1]]),
+                    rest=left,
+                    rest_lift=left_lift,
+                    rank=rank,
+                    domain=self.index.domain,
+                    personal_base=self.model.knows_users,
+                    basis=basis,
+                    seen=has[row] < had[row] or q in repeats,
+                )
             )
-        )
-    return explanations
+        return explanations
 
 
 def _reasons(index: IdIndex, *columns: Tensor) -> list[Reason]:

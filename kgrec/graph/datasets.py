@@ -10,7 +10,7 @@ from kgrec.files import check_format
 from kgrec.graph.connection.database import Database
 from kgrec.graph.connection.failures import DatabaseError
 
-FORMAT = 1
+FORMAT = 2  # 1 lacks the lists of events, so each of its edges reads as one event
 DEFAULT_MAX_EDGES = 1_000_000
 
 

@@ -9,9 +9,9 @@ import torch
 from torch import Tensor, nn
 from torch_geometric.data import HeteroData
 
-from kgrec.data.catalogue import Catalogue, Paths
+from kgrec.data.catalogue import ITSELF, Catalogue, Paths
 from kgrec.data.histories import Histories
-from kgrec.evaluation.splits import Holdout
+from kgrec.evaluation.holdout import Holdout
 from kgrec.models.settings import GradientSettings, Settings
 
 Loss = Callable[[torch.Generator], Tensor]
@@ -36,6 +36,19 @@ class Decomposition:
     contribution: Tensor  # [paths]
     affinity: Tensor  # [paths], the part of the contribution that is not the link's own
     share: Tensor  # [paths], summing to 1 over the paths of one history entry and item
+
+    def with_repeats(self, query: Tensor, entry: Tensor, contribution: Tensor) -> "Decomposition":
+        """These queries get one path each, from the item's own entry, in the place of theirs."""
+        kept, one = ~torch.isin(self.paths.query, query), torch.ones_like(contribution)
+        own = Paths(query, entry, torch.full_like(query, ITSELF), torch.full_like(query, -1))
+        paths = zip(vars(self.paths).values(), vars(own).values(), strict=True)
+        columns = self.attention, self.contribution, self.affinity, self.share
+        numbers = zip(columns, (one, contribution, contribution, one), strict=True)
+        return Decomposition(
+            self.base,
+            Paths(*(torch.cat([old[kept], new]) for old, new in paths)),
+            *(torch.cat([old[kept], new]) for old, new in numbers),
+        )
 
 
 class Model(nn.Module, ABC):
@@ -64,9 +77,22 @@ class Model(nn.Module, ABC):
         """History items that are rated up to this lift nothing."""
         return -torch.inf
 
+    @property
+    def scores_repeats(self) -> bool:
+        """Whether the scores of a history's own items mean something."""
+        return False
+
+    @property
+    def for_later(self) -> "Model":
+        """The part that answers for the next visit."""
+        return self
+
     def prepare(self, train: Histories) -> None:
         """Fit what has a closed form."""
         self._count(train)
+
+    def supplement(self, train: Histories) -> None:
+        """After the gradient steps: fit what has a training of its own."""
 
     def calibrate(self, validation: Holdout) -> None:
         """Choose the few numbers that are best chosen on validation data."""
@@ -87,11 +113,11 @@ class Model(nn.Module, ABC):
 
     @abstractmethod
     def score(self, histories: Histories) -> Tensor:
-        """[H, N] scores. Those of the items in a history mean nothing."""
+        """[H, N] scores. Unless it `scores_repeats`, those of a history's items mean nothing."""
 
     @abstractmethod
     def decompose(self, histories: Histories, row: Tensor, item: Tensor) -> Decomposition:
-        """Take apart the score of `item[q]` for history `row[q]`, which does not hold it."""
+        """Take apart the score of `item[q]` for history `row[q]`."""
 
     def type_attention(self, histories: Histories) -> Tensor | None:
         """[H, T] first-level attention, from a model that has it."""
@@ -99,7 +125,8 @@ class Model(nn.Module, ABC):
 
     def grown(self, catalogue: Catalogue, growth: Growth) -> Self:
         """This model on a catalogue that has changed. New rows start at zero."""
-        model, state = type(self)(catalogue, self.settings), self.state_dict()
+        model, saved = type(self)(catalogue, self.settings), self.state_dict()
+        state = {key: saved[key] for key in model.state_dict()}
         for key, kind in ({"counts": "item"} | self.ROWS).items():
             if key in state:
                 source = (growth.item if kind == "item" else growth.vector).to(self.device)
@@ -131,6 +158,10 @@ class GradientModel(Model):
 
         Several losses are computed at once, so they draw only from the generator that they get.
         """
+
+    def stop_by(self, validation: Holdout) -> Holdout:
+        """The questions on which the steps' progress shows."""
+        return validation
 
     def constrain(self) -> None:
         """Called after each step."""

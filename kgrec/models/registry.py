@@ -14,11 +14,12 @@ from kgrec.models.base import Model
 from kgrec.models.baselines.ease import Ease
 from kgrec.models.baselines.factors import Factors
 from kgrec.models.baselines.popular import Popular
+from kgrec.models.baselines.trending import Repeat, Trending
 from kgrec.models.hybrid.model import Hybrid
 from kgrec.models.hybrid.paper import PaperHybrid
 from kgrec.models.hybrid.settings import HybridSettings, PaperHybridSettings
 from kgrec.models.rating import RatingModel
-from kgrec.models.rcf.model import Rcf
+from kgrec.models.rcf.both import RcfWithVisits
 from kgrec.models.rcf_paper.model import PaperRcf
 from kgrec.models.settings import (
     EaseSettings,
@@ -42,11 +43,13 @@ _COLLABORATIVE = {"relations": "none", "head": "dot", "max_norm": False, "weight
 _ITEM_BASED = _COLLABORATIVE | {"user_vector": False, "tied": False}
 
 MODELS = {
-    "rcf": Recipe(Rcf, RcfSettings),
+    "rcf": Recipe(RcfWithVisits, RcfSettings),
     "rcf-paper": Recipe(PaperRcf, PaperSettings),
     "hybrid": Recipe(Hybrid, HybridSettings),
     "hybrid-paper": Recipe(PaperHybrid, PaperHybridSettings),
     "popular": Recipe(Popular, Settings),
+    "trending": Recipe(Trending, Settings),
+    "repeat": Recipe(Repeat, Settings),
     "ease": Recipe(Ease, EaseSettings),
     "ease-recent": Recipe(Ease, EaseSettings, {"recency": True}),
     "mf": Recipe(

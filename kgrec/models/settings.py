@@ -80,6 +80,8 @@ class RcfSettings(RelationalSettings):
     ignore_disliked: bool = Field(True, description="Disliked items lift nothing.")
     id_dropout: float = Field(0.15, ge=0, lt=1, description="Share of items known by values alone.")
     ease_rank: int = Field(512, ge=0, description="Of the EASE term; 0 for none.")
+    visit_steps: int = Field(400, ge=0, description="For the next-visit score; 0 for none.")
+    audience_rank: int = Field(256, ge=1, le=4096, description="Of its co-occurrence terms.")
     lr: float = Field(0.004, gt=0)
     weight_decay: float = Field(0.1, ge=0)
     batch_size: int = Field(768, ge=1)

@@ -111,6 +111,7 @@ class Recommendations:
     user: str | None
     items: tuple[Explanation, ...]
     attention: dict[str, float]  # first level, by relation type; empty for a model that has none
+    as_of: float | None = None  # the time of the latest event in the trend, if the score has one
 
     @property
     def popular(self) -> bool:

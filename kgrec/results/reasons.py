@@ -47,4 +47,4 @@ class ScoreParts:
     personal_base: bool = False  # the base holds a vector learned for this user
     rest_lift: float = 0.0  # the lifts of the reasons left out
     basis: Basis = "contribution"
-    seen: bool = False  # the item is in the history, and was scored from the rest of it
+    seen: bool = False  # the item is in the history: a repeat, or else scored from the rest

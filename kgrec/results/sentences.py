@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from kgrec.domains import DOMAINS, LATENT
+from kgrec.domains import DOMAINS, LATENT, REPEAT
 from kgrec.results.reasons import TOP_REASONS, Reason, ScoreParts
 
 _OWN_SHARE = 0.25  # a value that earns less of its paths' lift is not given the credit
@@ -68,6 +68,8 @@ def _because(reasons: Sequence[Reason], verb: str) -> str:
     items = _listed(names)
     s, has, is_ = ("", "have", "are") if len(names) > 1 else ("s", "has", "is")
 
+    if first.type == REPEAT and first.value is None and not first.given:
+        return f"Because you {verb} it before."
     if first.type == LATENT:
         return f"Because you {verb} {items}, which {has} a similar audience."
     tie = (

@@ -46,7 +46,9 @@ def ranker_of(db: Database, dataset: Dataset, run: Run) -> Ranker:
             now["user"].update(run.catalogue["user"].to_dict())
             model = grow(run.model, run.catalogue, now)
             run = replace(run, model=model, catalogue=without_histories(now, keep_users=True))
-    return Ranker(run, dataset.retired)
+    ranker = Ranker(run, dataset.retired)
+    ranker.trend.follow(db, dataset.load, dataset.next_interaction)
+    return ranker
 
 
 def check_fits(info: RunInfo, dataset: Dataset) -> None:
@@ -59,11 +61,11 @@ def check_fits(info: RunInfo, dataset: Dataset) -> None:
 
 
 def histories_of(
-    db: Database, dataset: Dataset, ranker: Ranker, users: Sequence[str]
+    db: Database, dataset: Dataset, ranker: Ranker, users: Sequence[str], later: bool = True
 ) -> Iterator[tuple[Sequence[str], Histories]]:
     with progress("Ranking", len(users)) as advance:
         for found in stream_histories(db, dataset, users):
-            yield list(found), ranker.histories(list(found), list(found.values()))
+            yield list(found), ranker.histories(list(found), list(found.values()), later)
             advance(len(found))
 
 

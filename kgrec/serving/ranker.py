@@ -14,21 +14,22 @@ from kgrec.data.histories import Histories
 from kgrec.data.id_index import IdIndex
 from kgrec.data.ragged import batches_by_size, pointers
 from kgrec.errors import KgrecError
-from kgrec.evaluation.ranking import blocks, history_blocks, rank_of, top_items, unseen
-from kgrec.explain.attribution import typical_items
-from kgrec.explain.explainer import Listed, explain, explain_lists
+from kgrec.evaluation.ranking import blocks, competing, history_blocks, rank_of, top_items, unseen
+from kgrec.explain.explainer import Explainer, Listed
 from kgrec.models.rating import RatingModel
-from kgrec.request import Filters, History
+from kgrec.request import Among, Filters, History
 from kgrec.results.explanation import Explanation, Recommendations
+from kgrec.serving.trend import TrendFollower
 from kgrec.training.run import Run
 
 _BLOCK_ENTRIES = 1 << 17
+_CPU = torch.device("cpu")
 _ONE_AT_A_TIME = Lock()
 
 
 @dataclass(frozen=True, eq=False)
 class _Question:
-    kind: tuple[int, bool]  # k, and whether seen items may be listed
+    kind: tuple[int, Among, bool]  # k, what may be listed, and whether it is for later
     user: str | None
     history: History
     allowed: Tensor
@@ -52,11 +53,14 @@ class Ranker:
         self.run, self.model = run, run.model
         self.index = IdIndex(run.catalogue, run.model.catalogue)
         self.eligible = ~self.index.mask(retired)
-        self.typical = typical_items(self.model.counts)
+        self.explainer = Explainer(self.model, self.index)
+        self.trend = TrendFollower(self.model.for_later, self.index, run.info, on_one_thread)
         self._waiting: deque[_Question] = deque()
 
-    def histories(self, users: Sequence[str | None], histories: Sequence[History]) -> Histories:
-        return self.index.histories(users, histories).on_scale(self.run.info.rating_scale)
+    def histories(
+        self, users: Sequence[str | None], histories: Sequence[History], later: bool = True
+    ) -> Histories:
+        return self.index.histories(users, histories, later).on_scale(self.run.info.rating_scale)
 
     def allowed(self, filters: Filters) -> Tensor:
         """[N], before anyone's seen items are left out."""
@@ -64,10 +68,10 @@ class Ranker:
 
     @torch.no_grad()
     def top(
-        self, histories: Histories, k: int, allowed: Tensor | None = None, *, seen: bool = False
+        self, histories: Histories, k: int, allowed: Tensor | None = None, *, among: Among = "new"
     ) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
         """For each block of histories: their rows, their top k items or -1, and the scores."""
-        for rows, _, top, scores in self._top(histories, k, allowed, seen):
+        for rows, _, top, scores in self._top(histories, k, allowed, among):
             yield rows, top, scores
 
     @torch.no_grad()
@@ -78,28 +82,28 @@ class Ranker:
         k: int,
         allowed: Tensor | None = None,
         *,
-        seen: bool = False,
+        among: Among = "new",
     ) -> Iterator[Recommendations]:
         """`allowed` is [N], or [H, N] with a row for each history."""
-        for rows, block, top, scores in self._top(histories, k, allowed, seen):
+        for rows, block, top, scores in self._top(histories, k, allowed, among):
             named, filled = [users[row] for row in rows.tolist()], top >= 0
             alpha = self.model.type_attention(block.to(self.model.device))
             row, place = filled.nonzero(as_tuple=True)
             listed = Listed(row, top[filled], scores[filled], place + 1)
-            items = list(
-                explain_lists(self.model, self.index, self.typical, named, block, listed, seen)
-            )
+            from_the_rest = among != "new" and not self._scores_repeats(block)
+            items = list(self.explainer.lists(named, block, listed, from_the_rest))
             ptr = pointers(filled.sum(1)).tolist()
             for n, (user, length) in enumerate(zip(named, block.lengths.tolist(), strict=True)):
                 weights = alpha[n].tolist() if alpha is not None and length else []
                 attention = dict(zip(self.model.catalogue.types, weights, strict=False))
-                yield Recommendations(user, tuple(items[ptr[n] : ptr[n + 1]]), attention)
+                as_of = self.trend.as_of if histories.later else None
+                yield Recommendations(user, tuple(items[ptr[n] : ptr[n + 1]]), attention, as_of)
 
     def recommend_one(
-        self, user: str | None, history: History, k: int, filters: Filters
+        self, user: str | None, history: History, k: int, filters: Filters, later: bool = True
     ) -> Recommendations:
         """For threads. Whoever gets the model next answers all who are waiting, as one batch."""
-        own = _Question((k, filters.seen), user, history, self.allowed(filters), Future())
+        own = _Question((k, filters.among, later), user, history, self.allowed(filters), Future())
         self._waiting.append(own)
         with on_one_thread():
             if not own.answer.done():
@@ -108,8 +112,8 @@ class Ranker:
                     *((q.user, q.history, q.allowed) for q in batch), strict=True
                 )
                 try:
-                    asked = users, self.histories(users, rows), k, torch.stack(allowed)
-                    results = list(self.recommend(*asked, seen=filters.seen))
+                    asked = users, self.histories(users, rows, later), k, torch.stack(allowed)
+                    results = list(self.recommend(*asked, among=filters.among))
                 except BaseException:  # the others try for themselves
                     self._waiting.remove(own)
                     raise
@@ -120,15 +124,15 @@ class Ranker:
 
     @on_one_thread()
     def why(self, user: str | None, history: Histories, item_id: str) -> Explanation:
-        """Every path to one item. If the history holds that item, it is left out."""
+        """Every path to one item. If the history holds it, it is a repeat or else is left out."""
         item = self.index.number(item_id)
-        rest = self.model.encode(history.without(item))
+        rest = self.model.encode(
+            history if self._scores_repeats(history) else history.without(item)
+        )
         scores = self.model(rest).cpu() if len(history.item) else self._scores(history)
         rank = rank_of(scores, unseen(rest, self.eligible), item)
         listed = Listed(torch.zeros_like(item), item, scores[0, item], rank)
-        return explain(
-            self.model, self.index, self.typical, [user], rest, listed, history.lengths, None
-        )[0]
+        return self.explainer.explain([user], rest, listed, history.lengths, None)[0]
 
     @on_one_thread()
     def predict(self, history: Histories, item_id: str) -> float:
@@ -143,21 +147,22 @@ class Ranker:
         return self.model.predict(rest, torch.zeros_like(item), item).item()
 
     def _top(
-        self, histories: Histories, k: int, allowed: Tensor | None, seen: bool
+        self, histories: Histories, k: int, allowed: Tensor | None, among: Among
     ) -> Iterator[tuple[Tensor, Histories, Tensor, Tensor]]:
         allowed = (self.eligible if allowed is None else allowed).expand(len(histories), -1)
         for rows in history_blocks(histories, len(self.eligible)):
             block = self.model.encode(
                 histories if len(rows) == len(histories) else histories.select(rows)
             )
-            may = allowed.index_select(0, rows)
+            may = allowed.index_select(0, rows) & competing(block.to(_CPU), self.eligible, among)
             scores = self._scores(block)
-            if seen:
+            if among != "new" and not self._scores_repeats(block):
                 scores = self._with_seen(scores, block, may)
-            else:
-                may[block.row, block.item] = False
             top = top_items(scores, may, k)
             yield rows, block, top, scores.gather(1, top.clamp(min=0))
+
+    def _scores_repeats(self, histories: Histories) -> bool:
+        return (self.model.for_later if histories.later else self.model).scores_repeats
 
     def _scores(self, histories: Histories) -> Tensor:
         """[H, N]. With an empty history to go by, an item's score is its number of interactions."""

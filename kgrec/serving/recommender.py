@@ -1,6 +1,7 @@
 """A connection and a model that are kept between calls. Stored lists are read without torch."""
 
 from collections.abc import Iterable
+from contextlib import ExitStack
 from typing import TypeAlias
 
 from kgrec.errors import KgrecError
@@ -10,7 +11,7 @@ from kgrec.graph.read.lookup import find_history, user_id
 from kgrec.graph.write import observe as observing
 from kgrec.ids import clean_id
 from kgrec.ratings import checked_rating
-from kgrec.request import Filters, History, Where, as_list, check_k
+from kgrec.request import Filters, History, When, Where, as_list, check_k, is_later
 from kgrec.results.explanation import (
     PUBLISHED_ITEMS,
     Contrast,
@@ -44,18 +45,20 @@ class Recommender(Follower):
         deny: Ids = (),
         where: Where = (),
         seen: bool = False,
+        again: bool = False,
+        when: When = "later",
     ) -> Recommendations:
         """The top k for a user, or for a history of ids or titles, oldest first."""
         check_k(k)
         state, user = self._asking(user, history, ratings)
-        filters = state.filters(allow, deny, where, seen)
-        plain = self._run is None and k <= PUBLISHED_ITEMS and not filters
+        filters, later = state.filters(allow, deny, where, seen, again), is_later(when)
+        plain = self._run is None and k <= PUBLISHED_ITEMS and later and not filters
         if user is not None and plain and state.stored_lists_stand:
             stored = read_recommendations(self._db, state.dataset, user, k)
             if len(stored.items) == k:
                 return stored
         rows = self._history(state, user, history, ratings)
-        return state.ranker(self._run).recommend_one(user, rows, k, filters)
+        return state.ranker(self._run).recommend_one(user, rows, k, filters, later)
 
     def why(
         self,
@@ -65,9 +68,10 @@ class Recommender(Follower):
         history: Ids | None = None,
         ratings: Ratings | None = None,
         without: Ids = (),
+        when: When = "later",
     ) -> Explanation:
         """Every path from a user or a history to an item, with the items in `without` removed."""
-        return self._explanations(user, [item], history, ratings, without)[0]
+        return self._explanations(user, [item], history, ratings, without, when)[0]
 
     def contrast(
         self,
@@ -78,9 +82,10 @@ class Recommender(Follower):
         history: Ids | None = None,
         ratings: Ratings | None = None,
         without: Ids = (),
+        when: When = "later",
     ) -> Contrast:
         """Why `item` scores above or below `other`."""
-        return Contrast(*self._explanations(user, [item, other], history, ratings, without))
+        return Contrast(*self._explanations(user, [item, other], history, ratings, without, when))
 
     def similar(
         self, item: Id, *, k: int = 10, allow: Ids | None = None, deny: Ids = (), where: Where = ()
@@ -148,6 +153,7 @@ class Recommender(Follower):
         history: Ids | None,
         ratings: Ratings | None,
         without: Ids,
+        when: When,
     ) -> list[Explanation]:
         state, user = self._asking(user, history, ratings)
         ids = [state.titles.find(item) for item in as_list(items)]
@@ -156,7 +162,7 @@ class Recommender(Follower):
         for item in removed.keys() - set(rows.items):
             raise KgrecError(f"{removed[item]!r} is not in the history, so it cannot be removed.")
         ranker, rows = state.ranker(self._run), rows.without(removed)
-        histories = ranker.histories([user], [rows])
+        histories = ranker.histories([user], [rows], is_later(when))
         return [ranker.why(user, histories, item) for item in ids]
 
     def _observe(self, state: State, user: str, item: str, rating: float | None) -> Observed | None:
@@ -167,12 +173,17 @@ class Recommender(Follower):
             ranker = state.ranker(None)  # before the lock, since it may take seconds
         except NoModelError as error:
             note = f"The user's recommendations were not renewed. {error}"
-        with observing.holding_rows(self._db, state.dataset.name) as db:
-            now = State.read(db, state.dataset.name)
-            if now.stamp != state.stamp:
-                return None
-            new_user, history = observing.store(db, now.dataset, user, item, rating)
-            if ranker:
-                top = ranker.recommend_one(user, history, PUBLISHED_ITEMS, Filters())
-            observing.renew(db, now.dataset, user, top)
+        with ExitStack() as on_failure:
+            with observing.holding_rows(self._db, state.dataset.name) as db:
+                now = State.read(db, state.dataset.name)
+                if now.stamp != state.stamp:
+                    return None
+                new_user, history = observing.store(db, now.dataset, user, item, rating)
+                if ranker:
+                    on_failure.callback(ranker.trend.rewind)
+                    until = now.dataset.next_interaction + 1
+                    ranker.trend.follow(db, now.dataset.load, until, last_user=user)
+                    top = ranker.recommend_one(user, history, PUBLISHED_ITEMS, Filters())
+                observing.renew(db, now.dataset, user, top)
+            on_failure.pop_all()
         return Observed(user, item, new_user, len(history.items), top, note)

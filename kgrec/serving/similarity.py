@@ -45,7 +45,7 @@ def _overlap(index: IdIndex, item: Tensor) -> Tensor:
 
 def _lift(ranker: Ranker, item_id: str) -> Tensor:
     """[N]: how much a history of this item alone raises each score above that from none."""
-    histories = ranker.histories([None, None], [History.of([item_id]), History()])
+    histories = ranker.histories([None, None], [History.of([item_id]), History()], later=False)
     having, lacking = ranker.model(histories).cpu()
     lift: Tensor = having - lacking
     return lift - lift.median()

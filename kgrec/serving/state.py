@@ -1,7 +1,7 @@
 """A dataset as it stood at one moment, with the titles and models loaded for it as needed."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from threading import Lock
 from typing import TYPE_CHECKING, Self
@@ -51,6 +51,7 @@ class State:
             name = ranker.run.info.name
             if now.saved.get(name) in (None, self.saved.get(name)):
                 now.loaded[run] = ranker
+                ranker.trend.follow(self.db, now.dataset.load, now.dataset.next_interaction)
         return self if now.saved == self.saved else now
 
     @property
@@ -105,9 +106,16 @@ class State:
         scale = None if ratings is None else self.scale
         return History.of([self.titles.find(item) for item in listed], ratings, scale)
 
-    def filters(self, allow: object, deny: object, where: Where, seen: bool = False) -> Filters:
+    def filters(
+        self, allow: object, deny: object, where: Where, seen: bool = False, again: bool = False
+    ) -> Filters:
         allowed = None if allow is None else self._on_offer(allow)
-        return Filters(allowed, self._on_offer(deny), conditions(where), seen)
+        return Filters(
+            allowed,
+            self._on_offer(deny),
+            conditions(where),
+            "repeats" if again else "all" if seen else "new",
+        )
 
     def _on_offer(self, items: object) -> list[str]:
         """An application's lists may outlive an item, so the retired are passed over."""
@@ -125,7 +133,10 @@ class State:
             from kgrec.training.devices import pick_device
             from kgrec.training.run import load_run
 
-            return ranker_of(self.db, self.dataset, load_run(folder, pick_device(self.device)))
+            # Observations do not make a new state.
+            latest = find_dataset(self.db, self.dataset.name).next_interaction
+            dataset = replace(self.dataset, next_interaction=latest)
+            return ranker_of(self.db, dataset, load_run(folder, pick_device(self.device)))
         except DatabaseError:
             raise
         except KgrecError as error:

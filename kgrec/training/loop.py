@@ -14,9 +14,9 @@ from torch import Tensor, nn
 from kgrec import processes
 from kgrec.data.histories import Histories
 from kgrec.errors import KgrecError
+from kgrec.evaluation.holdout import Holdout
 from kgrec.evaluation.metrics import HEADLINE, full_ndcg, mean_metrics
 from kgrec.evaluation.ranking import target_ranks
-from kgrec.evaluation.splits import Holdout
 from kgrec.evaluation.validation import measure
 from kgrec.models.base import GradientModel
 from kgrec.models.rating import RatingModel

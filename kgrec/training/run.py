@@ -20,8 +20,10 @@ from kgrec.data.export import RELATED
 from kgrec.data.histories import Histories, scale_of
 from kgrec.data.snapshot import load_snapshot, save_snapshot
 from kgrec.errors import KgrecError
-from kgrec.evaluation.protocol import Protocol
-from kgrec.evaluation.splits import Split, make_split
+from kgrec.evaluation.holdout import Split
+from kgrec.evaluation.next_visit import has_visits
+from kgrec.evaluation.protocol import Protocol, SplitKind
+from kgrec.evaluation.splits import make_split
 from kgrec.evaluation.summary import summarize
 from kgrec.evaluation.validation import measure, measure_lists
 from kgrec.files import replacing
@@ -29,11 +31,13 @@ from kgrec.models.base import Model
 from kgrec.models.rating import RatingModel
 from kgrec.models.registry import build_model, protocol_for, settings_for
 from kgrec.models.settings import Settings
+from kgrec.ratings import liked_from
 from kgrec.training.limits import within_memory
 from kgrec.training.loop import Stop
 from kgrec.training.migrations import migrated_settings, migrated_weights
+from kgrec.training.rivals import against_rivals, fit_baseline
 from kgrec.training.store import FORMAT, INFO_FILE, RunInfo, read_info, run_folder, writing
-from kgrec.training.trainer import Trainer, new_model, seeded, train_model
+from kgrec.training.trainer import Trainer, new_model, seeded
 
 _CATALOGUE_FILE = "catalogue.safetensors"
 _WEIGHTS_FILE = "weights.safetensors"
@@ -125,6 +129,13 @@ def train_run(
         }
         if protocol.rates:
             metrics["lists"] = measure_lists(model, split.validation)
+        else:
+            more_metrics, more_details = against_rivals(model, data, split, device)
+            metrics, details = metrics | more_metrics, details | more_details
+        if protocol.split is SplitKind.LAST and split.train.time.isfinite().any():
+            details["too_few_visits"] = not has_visits(
+                Histories.of(data), liked_from(scale_of(data))
+            )
         del split
 
         evaluated = time.perf_counter()
@@ -144,6 +155,7 @@ def train_run(
         device=str(device),
         digest=digest_of(data),
         fingerprints=getattr(data, "fingerprints", []),
+        next_seq=getattr(data, "next_seq", None),
         rating_scale=scale_of(data),
         disliked_up_to=model.disliked_up_to if math.isfinite(model.disliked_up_to) else None,
         metrics=metrics,
@@ -159,9 +171,7 @@ def train_run(
 def baseline_metrics(
     name: str, data: HeteroData, split: Split, device: torch.device
 ) -> dict[str, float]:
-    settings = settings_for(name, {})
-    model, _ = train_model(name, settings, data, split.train, split.validation, 0, device)
-    return summarize(model, split)[0]
+    return summarize(fit_baseline(name, data, split, device), split)[0]
 
 
 def digest_of(data: HeteroData) -> str:

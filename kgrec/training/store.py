@@ -39,10 +39,11 @@ class RunInfo(BaseModel):
     device: str
     digest: str  # of the export that it was trained on
     fingerprints: list[str]  # the graph's, for that content and for the ingest that it grew from
+    next_seq: int | None = None  # of the first event that it has not had
     rating_scale: Scale | None = None
     disliked_up_to: float | None = None
     # Of the fit beside held-out rows: "validation", "test" and the protocol's baseline. After a
-    # test by ratings, "lists" has the validation by rank.
+    # test by ratings, "lists" has the validation by rank. After one by rank, see rivals.py.
     metrics: dict[str, dict[str, float]]
     details: dict[str, Any]  # of the test: intervals, and results by group
     curve: list[dict[str, float]]

@@ -11,7 +11,7 @@ from torch_geometric.data import HeteroData
 
 from kgrec import processes
 from kgrec.data.histories import Histories
-from kgrec.evaluation.splits import Holdout
+from kgrec.evaluation.holdout import Holdout
 from kgrec.models.base import GradientModel, Model
 from kgrec.models.registry import build_model
 from kgrec.models.settings import GradientSettings, Settings
@@ -36,15 +36,20 @@ class Trainer:
         checkpoint: Path | None = None,
     ) -> Fit:
         model = self.model
-        validation = validation.select(torch.randperm(len(validation))[:VALIDATION_USERS])
+        validation = validation.select(
+            torch.randperm(len(validation))[:VALIDATION_USERS].sort().values
+        )
         train = train.to(model.device)
         started = time.perf_counter()
         model.prepare(train)
         setup = time.perf_counter() - started
         record = Fit(seconds=setup, setup=setup)
         if isinstance(model, GradientModel):
-            self._loop = TrainingLoop(model, validation, record, stop or Stop())
+            self._loop = TrainingLoop(model, model.stop_by(validation), record, stop or Stop())
             record = self._loop.run(train, checkpoint)
+        started = time.perf_counter()
+        model.supplement(train)
+        record.seconds += time.perf_counter() - started
         model.eval().calibrate(validation)
         return record
 

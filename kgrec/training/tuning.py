@@ -10,7 +10,7 @@ from torch_geometric.data import HeteroData
 
 from kgrec.data.histories import Histories
 from kgrec.errors import KgrecError
-from kgrec.evaluation.splits import Holdout
+from kgrec.evaluation.holdout import Holdout
 from kgrec.evaluation.validation import measure
 from kgrec.models.registry import settings_for
 from kgrec.terminal import notify

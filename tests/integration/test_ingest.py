@@ -240,9 +240,9 @@ def test_what_cannot_be_stored_is_refused(changes, options, message):
 
 def test_a_newer_format_is_refused_by_name(database):
     ingest(films())
-    rows(database, "MATCH (d:KgDataset) SET d.format = 2, d.novelty = true")
+    rows(database, "MATCH (d:KgDataset) SET d.format = 9, d.novelty = true")
     for attempt in (lambda: ingest(films(), replace=True), lambda: query("RETURN $dataset")):
-        with pytest.raises(KgrecError, match="'films' has format 2"):
+        with pytest.raises(KgrecError, match="'films' has format 9"):
             attempt()
     assert [(each.name, each.format) for each in datasets()] == [("films", 2)]
 

@@ -48,7 +48,9 @@ def read_recommendations(db: Database, dataset: Dataset, user: str, k: int) -> R
             )
             in_order = [item.rank for item in items] == list(range(1, len(items) + 1))
             if in_order and all(weight is not None for _, weight in attention):
-                return Recommendations(user, items, dict(attention))
+                return Recommendations(
+                    user, items, dict(attention), stored[0].get("as_of") if stored else None
+                )
     return Recommendations(user, (), {})
 
 
@@ -79,7 +81,10 @@ def write_recommendations(
     db: Database, dataset: Dataset, run: str, results: Sequence[Recommendations]
 ) -> None:
     users = [
-        {"id": result.user, "top": [_entry(item, n) for n, item in enumerate(result.items, 1)]}
+        {
+            "id": result.user,
+            "top": [_entry(item, n, result.as_of) for n, item in enumerate(result.items, 1)],
+        }
         for result in results
     ]
     written = db.one("runs/write_recommendations", load=dataset.load, run=run, users=users)[0]
@@ -96,7 +101,7 @@ def write_recommendations(
         db.run("runs/write_attention", load=dataset.load, run=run, types=list(weights.items()))
 
 
-def _entry(item: Explanation, rank: int) -> dict[str, Any]:
+def _entry(item: Explanation, rank: int, as_of: float | None) -> dict[str, Any]:
     """The item's id and the edge's properties. A stored list cannot hold a null."""
     if not math.isfinite(item.score):
         raise KgrecError(f"The run gives {item.name} the score {item.score}. Train a new one.")
@@ -104,6 +109,7 @@ def _entry(item: Explanation, rank: int) -> dict[str, Any]:
     properties = {
         "rank": rank,
         "basis": item.basis,
+        "as_of": as_of,
         **{name: float(getattr(item, name)) for name in _NUMBERS},
         **{key: [float(getattr(r, name)) for r in reasons] for name, key in _REASON_LISTS.items()},
         "reason_items": [r.item for r in reasons],

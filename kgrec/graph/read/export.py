@@ -1,16 +1,20 @@
 """The graph read back as data frames."""
 
 from collections.abc import Sequence
+from itertools import chain
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from kgrec.errors import KgrecError
+from kgrec.events import EVENT, PAIR, with_whole_counts
 from kgrec.graph.connection.database import Database
+from kgrec.graph.connection.pipeline import batches, pipelined
 from kgrec.graph.datasets import Dataset, find_dataset, reading
 from kgrec.graph.read.edges import read_edges
 from kgrec.memory import check_export
-from kgrec.tables import COLUMNS, Tables, with_whole_counts
+from kgrec.tables import COLUMNS, Tables
 
 _TYPES = {
     table: {column: dtype for column, (dtype, _) in columns.items()}
@@ -24,6 +28,7 @@ _INTERACTED = {
     "valid": pa.bool_(),
     "seq": pa.float64(),
 }
+_USERS_PER_BATCH = 500
 _RELATED = {"type": pa.string(), "value": pa.string(), "derived": pa.bool_()}
 
 
@@ -36,6 +41,8 @@ def read_tables(db: Database, dataset: Dataset, *, derived: bool) -> Tables:
     check_export(dataset.next_interaction)
     with reading(db, dataset):
         interactions = read_interactions(db, dataset).drop(columns="seq")
+        repeating = db.one("export/repeating_users", load=dataset.load)["users"]
+        repeats = read_repeats(db, dataset, sorted(repeating))
         items = read_items(db, dataset)
         values = read_values(db, dataset)
         relations = read_relations(db, dataset, derived=derived, by_hand=True)
@@ -54,6 +61,7 @@ def read_tables(db: Database, dataset: Dataset, *, derived: bool) -> Tables:
         _sorted(relations, ["derived", "source", "target", "type", "value"], catalogue),
         ordered=dataset.ordered,
         domain=dataset.domain,
+        repeats=repeats[EVENT],
     )
 
 
@@ -71,6 +79,19 @@ def read_interactions(
     # Edges added by hand have no `seq`. Only they can tie, and a stable sort is ten times slower.
     order = ["seq", "user", "item"] if rows["seq"].hasnans else "seq"
     return with_whole_counts(rows.sort_values(order, ignore_index=True))
+
+
+def read_repeats(db: Database, dataset: Dataset, users: Sequence[str]) -> pd.DataFrame:
+    """The events of these users' pairs that have several, with their `seq`."""
+    asked = ({"load": dataset.load, "users": batch} for batch in batches(users, _USERS_PER_BATCH))
+    records = [record for (record,) in pipelined(db, "export/events", asked)]
+    lists = {
+        name: [cell for record in records for cell in record[name]] for name in (*EVENT, "seq")
+    }
+    sizes = np.array([len(times) for times in lists["time"]], int)
+    ids = {name: pd.array(lists.pop(name), "str").repeat(sizes) for name in PAIR}
+    numbers = {name: np.fromiter(chain(*cells), float) for name, cells in lists.items()}
+    return pd.DataFrame({**ids, **numbers})
 
 
 def read_items(db: Database, dataset: Dataset) -> pd.DataFrame:

@@ -73,4 +73,4 @@ def find_history(db: Database, dataset: Dataset, user: str) -> History:
 
 
 def _histories(records: list[Record]) -> dict[str, History]:
-    return {user: History(*columns) for user, *columns in records}
+    return {user: History(*columns, repeats=dict(repeats)) for user, *columns, repeats in records}

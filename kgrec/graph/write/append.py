@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from kgrec.events import PAIR, all_events, merge_repeats, repeats_of
 from kgrec.graph.connection.database import Database
-from kgrec.graph.datasets import Dataset, save_dataset
+from kgrec.graph.datasets import FORMAT, Dataset, save_dataset
 from kgrec.graph.publish.recommendations import withdraw_recommendations
 from kgrec.graph.read import export
 from kgrec.graph.write.fingerprint import amended
 from kgrec.graph.write.labels import TypeNames, name_types, stored_types, unclaimed
 from kgrec.graph.write.writer import Writer, numbered
-from kgrec.tables import Tables, history_order, merge_repeats, with_one_name_each
+from kgrec.tables import Tables, with_one_name_each
 
-_PAIR = ["user", "item"]
 _VALUE = ["type", "id"]
 
 
@@ -50,7 +50,7 @@ def append(db: Database, dataset: Dataset, tables: Tables, types: dict[str, Type
         stored = export.read_relations(db, dataset, derived=False, by_hand=False)
         relations = _absent(relations, stored, list(relations.columns))
         write.relations(relations)
-    before, after = _append_interactions(write, tables.interactions)
+    before, after = _append_interactions(write, tables)
 
     redated = not former["year"].equals(described["year"])
     timed = bool(tables.interactions["time"].count())
@@ -62,6 +62,7 @@ def append(db: Database, dataset: Dataset, tables: Tables, types: dict[str, Type
             added=(items, described, values, relations, after),
             removed=(former, gone, before),
         ),
+        format=FORMAT,
         timed=dataset.timed or timed,
         next_interaction=dataset.next_interaction + len(tables.interactions),
         next_item=dataset.next_item + len(items),
@@ -119,23 +120,23 @@ def _remove_values(write: Writer, values: pd.DataFrame) -> pd.DataFrame:
     return values.take(rows)
 
 
-def _append_interactions(write: Writer, rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _append_interactions(write: Writer, tables: Tables) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Returns all the rows of the touched users, before and after."""
     db, dataset = write.db, write.dataset
+    rows = numbered(tables.interactions, dataset.next_interaction)
     users = rows["user"].drop_duplicates()
     known = db.one("export/user_nodes", load=dataset.load, users=users.tolist())["user"]
     before = export.read_interactions(db, dataset, known)
-    both = pd.concat([before, numbered(rows, dataset.next_interaction)], ignore_index=True)
-    # A merged row stands where its latest repeat stood, and takes that one's `seq`.
-    latest = both.iloc[history_order(both)].drop_duplicates(_PAIR, keep="last")
-    seq = latest["seq"].sort_index().fillna(dataset.next_interaction).to_numpy()
-    after = merge_repeats(both.drop(columns="seq")).assign(seq=seq)
+    stored = all_events(before, export.read_repeats(db, dataset, known))
+    both = pd.concat([stored, all_events(rows, tables.repeats)], ignore_index=True)
+    after, repeats = merge_repeats(both.fillna({"seq": dataset.next_interaction}))
 
     write.users(users[~users.isin(known)])
-    touched = after[_among(after, rows, _PAIR)]
-    repeated = _among(touched, before, _PAIR)
+    touched = after[_among(after, rows, PAIR)]
+    repeated = _among(touched, before, PAIR)
     write.repeats(touched[repeated])
     write.interactions(touched[~repeated])
+    write.events(repeats_of(touched, repeats))
     write.histories(users.tolist())
     withdraw_recommendations(db, dataset, users.tolist())
     return before, after

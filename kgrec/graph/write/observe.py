@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from kgrec.graph.connection.database import Database
 from kgrec.graph.connection.failures import DatabaseError
-from kgrec.graph.datasets import Dataset
+from kgrec.graph.datasets import FORMAT, Dataset
 from kgrec.graph.publish.recommendations import write_recommendations
 from kgrec.graph.read.lookup import find_histories
 from kgrec.graph.write.labels import USER_LABEL
@@ -46,6 +46,7 @@ def store(
         rating=rating,
         now=int(time.time()) if dataset.timed else None,
         seq=dataset.next_interaction,
+        format=FORMAT,
         labels=[label for label in dataset.labels if label == USER_LABEL],
     )
     db.run("materialize/histories", load=dataset.load, users=[user])

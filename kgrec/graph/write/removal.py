@@ -19,7 +19,7 @@ _NODES_PER_BATCH = 500
 
 def describe_loss(db: Database, dataset: Dataset) -> list[str]:
     """What goes with a dataset's nodes, one line for each kind of thing."""
-    users, items, interactions = db.one("datasets/size", load=dataset.load)
+    users, items, interactions, _ = db.one("datasets/size", load=dataset.load)
     lines = [f"{users:,} users, {items:,} items and {interactions:,} interactions"]
     if dataset.fingerprint != dataset.origin:
         lines.append("every change since it was first ingested, such as appended rows")

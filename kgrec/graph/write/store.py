@@ -5,20 +5,28 @@ import secrets
 import time
 from typing import Any
 
+from kgrec.events import PAIR
 from kgrec.graph.connection.database import Database
 from kgrec.graph.connection.lock import Lock
 from kgrec.graph.datasets import Dataset, save_dataset
 from kgrec.graph.write import budget
 from kgrec.graph.write.fingerprint import fingerprint
 from kgrec.graph.write.labels import TypeNames, name_types, plain_labels, unclaimed
+from kgrec.graph.write.summary import count_events
 from kgrec.graph.write.writer import Writer, numbered
 from kgrec.tables import Tables
 
 
-def holds(dataset: Dataset, tables: Tables) -> bool:
-    """Whether the dataset's content is just these tables."""
+def holds(db: Database, dataset: Dataset, tables: Tables, *, exactly: bool) -> bool:
+    """Whether the dataset's content is these tables.
+
+    The fingerprint covers neither observations nor single events, which format 1 did not keep.
+    """
     stored = (dataset.fingerprint, dataset.ordered, dataset.domain)
-    return stored == (fingerprint(tables), tables.ordered, tables.domain)
+    if stored != (fingerprint(tables), tables.ordered, tables.domain):
+        return False
+    events = db.one("datasets/size", load=dataset.load)["events"]
+    return not exactly or (not dataset.observed and events == count_events(tables))
 
 
 def store(
@@ -60,7 +68,9 @@ def store(
     write.values(tables.values.drop_duplicates(["type", "id"]), numbered(tables.values), types)
     write.relations(tables.relations)
     write.users(users)
-    write.interactions(numbered(tables.interactions))
+    write.interactions(rows := numbered(tables.interactions))
+    if len(tables.repeats):
+        write.events(tables.repeats.merge(rows[[*PAIR, "seq"]], on=PAIR))
     write.histories(users.tolist())
     written = time.perf_counter()
     budget.materialize(db, dataset, budget.plan(budget.values_of(tables), dataset.max_edges))

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from kgrec.events import PAIR, repeats_of
 from kgrec.graph.connection.database import Database
 from kgrec.graph.datasets import Dataset
 from kgrec.graph.write import budget
@@ -13,7 +14,8 @@ from kgrec.tables import Tables
 class Summary:
     users: int
     items: int
-    interactions: int
+    interactions: int  # pairs of a user and an item
+    events: int
     values: dict[str, int]  # distinct values by type
     related: dict[str, int]  # RELATED edges by type, derived or given by the source
     beyond_budget: int  # values that are left as two-hop paths
@@ -25,9 +27,11 @@ def summarize_graph(db: Database, dataset: Dataset) -> Summary:
     for value in values:
         related[value.type] += budget.pairs(value.paired)
     beyond = sum(value.size > max(value.paired, 1) for value in values)
-    users, items, interactions = db.one("datasets/size", load=dataset.load)
+    size = db.one("datasets/size", load=dataset.load)
     types = Counter(value.type for value in values)
-    return Summary(users, items, interactions, _by_name(types), _by_name(related), beyond)
+    return Summary(
+        **size.data(), values=_by_name(types), related=_by_name(related), beyond_budget=beyond
+    )
 
 
 def summarize_tables(tables: Tables, max_edges: int) -> Summary:
@@ -41,10 +45,16 @@ def summarize_tables(tables: Tables, max_edges: int) -> Summary:
         users=tables.interactions["user"].nunique(),
         items=len(tables.items),
         interactions=len(tables.interactions),
+        events=count_events(tables),
         values=_by_name(Counter(value.type for value in values)),
         related=_by_name(related),
         beyond_budget=sum(value.size > 1 for value in values) - len(steps),
     )
+
+
+def count_events(tables: Tables) -> int:
+    repeats = repeats_of(tables.interactions, tables.repeats)
+    return len(tables.interactions) + (int(repeats.duplicated(PAIR).sum()) if len(repeats) else 0)
 
 
 def _by_name(counts: Counter[str]) -> dict[str, int]:

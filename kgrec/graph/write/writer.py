@@ -11,6 +11,7 @@ import pyarrow as pa
 from neo4j import Record
 
 from kgrec.domains import DOMAINS, LATENT
+from kgrec.events import PAIR
 from kgrec.graph.connection.database import Database
 from kgrec.graph.connection.pipeline import Batch, batches, pipelined
 from kgrec.graph.datasets import Dataset
@@ -62,6 +63,15 @@ class Writer:
     def repeats(self, interactions: pd.DataFrame) -> None:
         """Change interactions that are stored already."""
         self._run("write/repeats", interaction_batches(interactions, self._find))
+
+    def events(self, repeats: pd.DataFrame) -> None:
+        """All events of some stored interactions, oldest first."""
+        types = {"rating": "float64", "time": "float64", "count": "float64", "seq": "int64"}
+        table = pa.Table.from_pandas(repeats[[*PAIR, *types]].astype(types))
+        lists = table.group_by(PAIR, use_threads=False).aggregate([(c, "list") for c in types])
+        self.rows(
+            "write/events", lists.to_pandas().rename(columns=lambda c: c.removesuffix("_list"))
+        )
 
     def histories(self, users: Sequence[str]) -> None:
         pieces = ({"users": batch} for batch in batches(users, _HISTORIES_PER_BATCH))

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from kgrec.data.catalogue import Catalogue
 from kgrec.data.histories import Histories
-from kgrec.evaluation.splits import Holdout
+from kgrec.evaluation.holdout import Holdout
 from kgrec.models.base import Decomposition, Model
 from kgrec.models.settings import EaseSettings
 from kgrec.models.shared.cooccurrence import Cooccurrence

@@ -14,8 +14,8 @@ from torch.nn import functional as F
 from kgrec.data.catalogue import Catalogue
 from kgrec.data.histories import Histories
 from kgrec.errors import KgrecError
+from kgrec.evaluation.holdout import Holdout, RatingHoldout
 from kgrec.evaluation.ratings import error_metrics, rating_errors
-from kgrec.evaluation.splits import Holdout, RatingHoldout
 from kgrec.models.base import Decomposition
 from kgrec.models.rating import RatingModel
 from kgrec.models.settings import FactorSettings

@@ -22,7 +22,7 @@ from torch_geometric.utils import scatter
 from kgrec.data.catalogue import Catalogue
 from kgrec.data.histories import Histories
 from kgrec.data.ragged import batches_by_size
-from kgrec.evaluation.splits import Holdout
+from kgrec.evaluation.holdout import Holdout
 from kgrec.models.base import Decomposition, GradientModel, Growth, Loss
 from kgrec.models.hybrid.audience import Audience
 from kgrec.models.hybrid.content import TEXT_AXES, Content

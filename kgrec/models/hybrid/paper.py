@@ -18,7 +18,7 @@ from torch.nn import functional as F
 from kgrec.data.catalogue import Catalogue
 from kgrec.data.histories import Histories
 from kgrec.errors import KgrecError
-from kgrec.evaluation.splits import Holdout
+from kgrec.evaluation.holdout import Holdout
 from kgrec.models.base import Decomposition, GradientModel, Growth, Loss
 from kgrec.models.hybrid.history import HistoryEncoder
 from kgrec.models.hybrid.settings import NO_GLOVE, PaperHybridSettings

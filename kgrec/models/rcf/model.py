@@ -1,4 +1,4 @@
-"""`rcf`, the default model: RCF's two-level attention, trained to predict the next item.
+"""The score of `rcf` for the next action: RCF's two-level attention, trained on the next item.
 
 For a history of items j and a candidate i,
 
@@ -16,7 +16,7 @@ types, H heads for the affinity, and d numbers in a vector.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -27,8 +27,8 @@ from torch.nn import functional as F
 from kgrec.data.catalogue import NO_LINK, Catalogue
 from kgrec.data.histories import Histories
 from kgrec.data.ragged import sums
+from kgrec.evaluation.holdout import Holdout
 from kgrec.evaluation.ranking import quality
-from kgrec.evaluation.splits import Holdout
 from kgrec.models.base import Decomposition, GradientModel, Growth, Loss
 from kgrec.models.rcf.cold_items import predict_cold
 from kgrec.models.rcf.encoder import RATING_LEVELS, Context, ContextEncoder
@@ -68,7 +68,7 @@ class Encoding:
 
 @dataclass(frozen=True)
 class Encoded(Histories):
-    encoding: Encoding
+    encoding: Encoding = field(kw_only=True)
 
 
 class Rcf(GradientModel):
@@ -114,7 +114,7 @@ class Rcf(GradientModel):
         windows = latest(histories.to(self.device), size)
         encoding = self._encode(windows, look_up(self._everything().q, windows.item), None)
         columns = histories.user, histories.ptr, histories.item, histories.rating, histories.time
-        return Encoded(*columns, encoding)
+        return Encoded(*columns, encoding=encoding)
 
     def score(self, histories: Histories) -> Tensor:
         scores = self._sum_terms(self.encode(histories).encoding, self._everything()).T

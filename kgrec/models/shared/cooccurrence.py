@@ -16,17 +16,18 @@ from torch.nn import functional as F
 from kgrec.data.histories import Histories
 from kgrec.data.ragged import batches_by_size, pointers, spans
 
-_STRETCH, _STRIDE = 16, 4
+_STRETCH = 16
 _SMALL = 4096  # items whose counts may be held: 64 MB
 _EXACT = 2048  # up to this size, the full decomposition is as quick as an approximate one
+_SPARSE_COST = 8  # of a cell of X, in cells of the counts, making those included
 _AT_ONCE = 1 << 16  # rows of X
 
 
 class Cooccurrence:
-    def __init__(self, train: Histories, items: int, *, nearby: bool) -> None:
+    def __init__(self, train: Histories, items: int, *, nearby: bool, stride: int = 4) -> None:
         """The rows of X are whole histories or, if `nearby`, overlapping stretches of them."""
         train = train.to(torch.device("cpu"))
-        start, length = _stretches(train) if nearby else (train.ptr[:-1], train.lengths)
+        start, length = _stretches(train, stride) if nearby else (train.ptr[:-1], train.lengths)
         item = train.item.to(torch.int32 if length.sum() < 2**31 else torch.int64)
         parts = batches_by_size(length, _AT_ONCE * _STRETCH)
         column = torch.cat([item.take(spans(start[rows], length[rows])[1]) for rows in parts])
@@ -34,10 +35,10 @@ class Cooccurrence:
         cells = (np.ones(len(column), np.float32), column.numpy(), ptr.numpy())
         self.X = scipy.sparse.csr_array(cells, shape=(len(length), items))
 
-    def axes(self, rank: int) -> tuple[Tensor, Tensor]:
+    def axes(self, rank: int, exact_up_to: int = _EXACT) -> tuple[Tensor, Tensor]:
         """V and σ² for the largest singular values of X: exact, unless X is far larger."""
         X = self.X
-        if min(X.shape) > max(2 * rank, _EXACT):
+        if min(X.shape) > max(2 * rank, exact_up_to):
             V, variance = _leading(self._times, X.shape[1], rank)
         elif X.shape[0] < X.shape[1]:
             variance, U = torch.linalg.eigh(torch.from_numpy((X @ X.T).toarray()))
@@ -54,7 +55,7 @@ class Cooccurrence:
 
     def _times(self, basis: Tensor) -> Tensor:
         """XᵀX @ basis."""
-        if len(basis) <= _SMALL:
+        if len(basis) <= _SMALL and len(basis) ** 2 < _SPARSE_COST * self.X.nnz:
             return self._counts @ basis
         product, factor = torch.zeros(basis.shape), basis.contiguous().numpy()
         for first in range(0, self.X.shape[0], _AT_ONCE):
@@ -63,13 +64,13 @@ class Cooccurrence:
         return product
 
 
-def _stretches(histories: Histories) -> tuple[Tensor, Tensor]:
+def _stretches(histories: Histories, stride: int) -> tuple[Tensor, Tensor]:
     """Their first entries and lengths. Each entry is in equally many."""
-    lead = _STRETCH - _STRIDE
-    count = (histories.lengths + lead + _STRIDE - 1) // _STRIDE
+    lead = _STRETCH - stride
+    count = (histories.lengths + lead + stride - 1) // stride
     row, number = spans(torch.zeros_like(count), count)
-    start = (number * _STRIDE - lead).clamp(min=0)
-    return histories.ptr[row] + start, ((number + 1) * _STRIDE).minimum(
+    start = (number * stride - lead).clamp(min=0)
+    return histories.ptr[row] + start, ((number + 1) * stride).minimum(
         histories.lengths[row]
     ) - start
 

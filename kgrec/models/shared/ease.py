@@ -16,9 +16,9 @@ from torch.nn import functional as F
 
 from kgrec.data.fitted import Fitted
 from kgrec.data.histories import Histories
+from kgrec.evaluation.holdout import Holdout
 from kgrec.evaluation.metrics import full_ndcg
 from kgrec.evaluation.ranking import Scorer, quality, rank_of, scored_blocks
-from kgrec.evaluation.splits import Holdout
 from kgrec.models.shared.cooccurrence import Cooccurrence
 from kgrec.models.shared.search import hill_climb
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, Field
 
 from kgrec.ids import LONGEST_ID
-from kgrec.request import LONGEST_HISTORY, split_lists
+from kgrec.request import LONGEST_HISTORY, When, split_lists
 from kgrec.results.explanation import Explanation
 
 MAX_K = 1_000  # a longer list would hold up everyone else's
@@ -37,6 +37,8 @@ class _Choice(_Request):
 
 class RecommendBody(_Someone, _Choice):
     seen: bool = Field(False, description="Let the history's own items be listed")
+    again: bool = Field(False, description="List only those")
+    when: When = Field("later", description="The next visit, or the next action in this one")
 
 
 class PredictBody(_Someone):
@@ -45,6 +47,7 @@ class PredictBody(_Someone):
 
 class WhyBody(PredictBody):
     without: list[Item] = []
+    when: When = "later"
 
 
 class SimilarBody(_Choice):
@@ -95,6 +98,7 @@ class RecommendAnswer(BaseModel):
     popular: bool
     items: list[ExplanationAnswer]
     attention: dict[str, float]
+    as_of: float | None
 
 
 class ObserveAnswer(BaseModel):

@@ -144,7 +144,9 @@ def test_an_item_that_is_only_in_held_out_rows_is_recommended(model):
     assert sum(int((top == ranker.index.items["new"]).sum()) for _, top, _ in blocks) > 100
 
 
-@pytest.mark.parametrize("model", sorted(MODELS.keys() - {"popular", "biases", "mf"}))
+@pytest.mark.parametrize(
+    "model", sorted(MODELS.keys() - {"popular", "trending", "repeat", "biases", "mf"})
+)
 def test_in_rated_data_an_unrated_item_counts_like_a_liked_one(model):
     ranker = Ranker(trained_on(rated_tables(users=60), model, **quick_settings(model)))
     asked = [History.of(["i1", "i2", "i3"], [11, 11, rating]) for rating in (None, 16)]
@@ -171,7 +173,8 @@ def test_data_with_no_relations_trains(model):
 
 # The MLP of hybrid-paper needs more data than this. test_ratings.py gives it an easier taste.
 @pytest.mark.parametrize(
-    "model", sorted(MODELS.keys() - {"popular", "biases", "pmf", "hybrid-paper"})
+    "model",
+    sorted(MODELS.keys() - {"popular", "trending", "repeat", "biases", "pmf", "hybrid-paper"}),
 )
 def test_a_planted_taste_is_learned(model):
     settings = quick_settings(model) | {"epochs": 6} if quick_settings(model) else {}

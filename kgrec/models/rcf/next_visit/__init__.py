@@ -1,0 +1,1 @@
+"""What `rcf` answers for a user's next visit. model.py has the score."""

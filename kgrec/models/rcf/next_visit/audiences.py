@@ -1,0 +1,59 @@
+"""Which items have the same audience, in closed form. Nothing here is learned by gradients."""
+
+import numpy as np
+import scipy.sparse
+import torch
+from torch import Tensor, nn
+
+from kgrec.data.fitted import Fitted
+from kgrec.data.histories import Histories
+from kgrec.models.shared.cooccurrence import Cooccurrence
+
+KINDS = 2  # of axes: from whole histories, and from stretches of them
+NEIGHBOURS = 50
+_SHRINK = 6.0  # keeps the cosine of two rare items from looking strong
+_AT_ONCE = 1 << 23  # pairs of items
+
+
+class Audiences(Fitted):
+    axes: Tensor  # [N, KINDS, rank], the main directions of co-occurrence
+    variance: Tensor  # [KINDS, rank], along each, as a share of the first's
+    neighbour: Tensor  # [N, NEIGHBOURS], the items most often had close to each one
+    cosine: Tensor  # [N, NEIGHBOURS]
+    counts: Tensor  # [N], in the rows that it was fitted on
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.declare("axes", "variance", "cosine", "counts")
+        self.neighbour = nn.Buffer(torch.zeros(0, dtype=torch.long))
+
+    def fit(self, rows: Histories, items: int, rank: int) -> "Audiences":
+        self.axes, self.variance = torch.zeros(items, KINDS, rank), torch.ones(KINDS, rank)
+        for kind in range(KINDS):
+            together = Cooccurrence(rows, items, nearby=bool(kind), stride=8)
+            V, variance = together.axes(rank, exact_up_to=0)
+            self.axes[:, kind, : len(variance)] = V
+            self.variance[kind, : len(variance)] = variance / variance[-1]
+        self.cosine, self.neighbour = _nearest(together.X)
+        self.counts = torch.bincount(rows.item, minlength=items).float()
+        return self
+
+
+def _nearest(X: scipy.sparse.csr_array) -> tuple[Tensor, Tensor]:
+    """The columns with the highest cosine to each, a bounded block of pairs at a time."""
+    items, by_item = X.shape[1], X.T.tocsr()
+    norm = np.sqrt(by_item.sum(1), dtype=np.float32)
+    cosine, neighbour = torch.zeros(items, NEIGHBOURS), torch.zeros(items, NEIGHBOURS).long()
+    pairs = np.minimum(by_item @ X.sum(1), items).cumsum() // _AT_ONCE
+    for block in np.split(np.arange(items), np.flatnonzero(np.diff(pairs)) + 1):
+        shared = (by_item[block] @ X).tocoo()
+        row, column = block[shared.row], shared.col
+        value = shared.data / (norm[row] * norm[column] + _SHRINK) * (row != column)
+        order = np.argsort(row - value.astype(np.float64))  # each value is under 1
+        place = np.arange(len(order)) - np.searchsorted(row, row)
+        kept, place = order[place < NEIGHBOURS], place[place < NEIGHBOURS]
+        cosine.numpy()[row[kept], place], neighbour.numpy()[row[kept], place] = (
+            value[kept],
+            column[kept],
+        )
+    return cosine, neighbour

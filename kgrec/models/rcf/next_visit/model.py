@@ -1,0 +1,146 @@
+"""The score of `rcf` for the next visit. For a history of items j and a candidate i,
+
+    score(i) = base(i) + Σ_j affinity(j, i) + Σ_j Σ_{v links j and i} relation(j, v, i)
+
+    base(i)           = trend(i) + taste · appeal(i)
+    affinity(j, i)    = α(latent) Σ_h gate_h(i) · w_h(j) · S_h[j, i]
+    relation(j, v, i) = α(t) · β_t(j, v) · log(1 + Σ_{j' has v} w_t(j')) · rarity(v) · gate(i)
+
+α is the first-level attention over the types, and w the second, over the whole history. β is j's
+share of the attention on v's items. S_h says how much two items' audiences overlap. The trend, the
+appeal and the gates come from the item's faded counts, so they follow new events without training.
+A repeat has one path, from the item to itself.
+"""
+
+import math
+from dataclasses import dataclass, field, fields
+from typing import ClassVar, Self
+
+import torch
+from torch import Tensor, nn
+
+from kgrec.data.catalogue import Catalogue
+from kgrec.data.histories import Histories
+from kgrec.data.visits import Visits
+from kgrec.models.base import Decomposition, Growth
+from kgrec.models.rcf.next_visit import fitting
+from kgrec.models.rcf.next_visit.audiences import Audiences
+from kgrec.models.rcf.next_visit.features import describe, describe_items
+from kgrec.models.rcf.next_visit.network import Gates, Network
+from kgrec.models.rcf.next_visit.scoring import Scoring
+from kgrec.models.settings import RcfSettings
+from kgrec.models.shared.trend import Events, TrendModel
+from kgrec.ratings import disliked_up_to
+
+_PERIODS, _VISITS = 4, 4000
+_FINAL_SHARE = 0.25  # the latest visits, on which the fit on all rows goes on for as many steps
+
+
+@dataclass(frozen=True)
+class _Encoded(Histories):
+    scoring: Scoring = field(kw_only=True)
+
+
+class NextVisit(TrendModel):
+    ROWS: ClassVar = TrendModel.ROWS | {
+        f"audiences.{name}": "item" for name in ("axes", "neighbour", "cosine", "counts")
+    }
+    settings: RcfSettings
+    repeats: Tensor  # whether it has met enough of them to score them
+    disliked: Tensor
+
+    def __init__(self, catalogue: Catalogue, settings: RcfSettings) -> None:
+        super().__init__(catalogue, settings)
+        self.audiences, self.network = Audiences(), Network(len(catalogue.types), settings)
+        self.repeats = nn.Buffer(torch.tensor(False))
+        self.disliked = nn.Buffer(torch.tensor(-torch.inf))
+        self._gates_now: Gates | None = None
+
+    @property
+    def scores_repeats(self) -> bool:
+        return bool(self.repeats)
+
+    def prepare(self, train: Histories) -> None:
+        if self.settings.ignore_disliked:
+            self.disliked.fill_(disliked_up_to(train.rating, self.catalogue.scale))
+        self._fit(train, share=1, periods=_PERIODS)
+
+    def extend(self, rows: Histories) -> None:
+        self._fit(rows, share=_FINAL_SHARE, periods=1)
+
+    def follow(self, events: Events) -> None:
+        super().follow(events)
+        self._gates_now = None
+
+    def restore(self, trend: dict[str, Tensor]) -> None:
+        super().restore(trend)
+        self._gates_now = None
+
+    def encode(self, histories: Histories) -> _Encoded:
+        if isinstance(histories, _Encoded):
+            return histories
+        histories, year, counts = (
+            histories.to(self.device),
+            self.catalogue.year,
+            self.audiences.counts,
+        )
+        days, day = self.trend.at(histories.asked_at, len(histories))
+        gates = self._gates_now if histories.asked_at is None else None
+        if gates is None:
+            with torch.no_grad():
+                gates = self.network.gates(describe_items(days, year, counts, slice(None)))
+            self._gates_now = gates if histories.asked_at is None else None
+        features = describe(histories, self.trend, days, day, year, counts)
+        items = torch.arange(self.catalogue.items, device=self.device)
+        parts = self.network, self.audiences, self.catalogue
+        scoring = Scoring(*parts, features, gates, items, float(self.disliked), self.scores_repeats)
+        return _Encoded(
+            **{each.name: getattr(histories, each.name) for each in fields(Histories)},
+            scoring=scoring,
+        )
+
+    def score(self, histories: Histories) -> Tensor:
+        return self.encode(histories).scoring.with_repeats
+
+    def decompose(self, histories: Histories, row: Tensor, item: Tensor) -> Decomposition:
+        return self.encode(histories).scoring.decompose(row, item)
+
+    def type_attention(self, histories: Histories) -> Tensor:
+        return self.encode(histories).scoring.attention.alpha
+
+    @torch.no_grad()
+    def grown(self, catalogue: Catalogue, growth: Growth) -> Self:
+        model = super().grown(catalogue, growth)
+        kept = (growth.item >= 0).nonzero()[:, 0].to(self.device)
+        place = kept.new_full((self.catalogue.items,), -1)
+        place[growth.item.to(self.device)[kept]] = kept
+        neighbour = place[model.audiences.neighbour]
+        model.audiences.cosine *= neighbour >= 0
+        model.audiences.neighbour = neighbour.clamp(min=0)
+        return model
+
+    def _fit(self, rows: Histories, share: float, periods: int) -> None:
+        """On the CPU, whose small steps a GPU would not speed up."""
+        device, rows = self.device, rows.to(torch.device("cpu"))
+        self.cpu()
+        super().prepare(rows)
+        visits, rank = Visits.of(rows), self.settings.audience_rank
+        asked = fitting.return_visits(visits, self.trend.liked_from)
+        asked = asked[int((1 - share) * len(asked)) :]
+        found = fitting.batches(
+            visits, asked, self.trend, self.catalogue, periods, int(share * _VISITS), rank
+        )
+        self.repeats |= fitting.has_repeats(found)
+        steps = min(share * self.settings.visit_steps, fitting.MOST_EPOCHS * len(found))
+        fitting.descend(
+            self.network,
+            self.catalogue,
+            found,
+            math.ceil(steps),
+            float(self.disliked),
+            self.scores_repeats,
+            share**0.5,
+        )
+        self.audiences.fit(rows, self.catalogue.items, rank)
+        self._gates_now = None
+        self.to(device)

@@ -1,0 +1,59 @@
+"""A run's trend, kept up with the events that the graph has taken since its training."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from threading import Lock
+
+import torch
+
+from kgrec.data.id_index import IdIndex
+from kgrec.data.visits import VISIT_GAP
+from kgrec.graph.connection.database import Database
+from kgrec.models.base import Model
+from kgrec.models.shared.trend import Events, TrendModel
+from kgrec.training.store import RunInfo
+
+
+class TrendFollower:
+    """`alone` keeps other threads from the model."""
+
+    def __init__(
+        self,
+        model: Model,
+        index: IdIndex,
+        info: RunInfo,
+        alone: Callable[[], AbstractContextManager[None]],
+    ) -> None:
+        self._model = model if isinstance(model, TrendModel) else None
+        self._index, self._info, self._alone = index, info, alone
+        self._trained = self._model.trend.state_dict() if self._model else {}
+        self._next_seq, self._following = info.next_seq, Lock()
+
+    @property
+    def as_of(self) -> float | None:
+        """The time of the latest event that is counted."""
+        return (float(self._model.trend.times[-1]) or None) if self._model else None
+
+    def follow(self, db: Database, load: str, until: int, *, last_user: str | None = None) -> None:
+        """Count the events before the `seq` `until`. The last one's user spares a search for it."""
+        with self._following:
+            if self._model is None or self._next_seq is None or self._next_seq >= until:
+                return
+            users = [last_user] if last_user and self._next_seq == until - 1 else None
+            asked = {"since": self._next_seq, "until": until, "users": users, "gap": VISIT_GAP}
+            ids, time, rating, *marks = db.one("export/new_events", load=load, **asked)
+            item, ratings = torch.from_numpy(self._index.numbers(ids)), torch.tensor(rating).float()
+            if scale := self._info.rating_scale:
+                ratings = ratings.where(scale.holds(ratings), torch.nan)
+            columns = item, torch.tensor(time, dtype=torch.float64), ratings
+            events = (*columns, *(torch.tensor(mark, dtype=torch.bool) for mark in marks))
+            with self._alone():
+                self._model.follow(Events(*(column[item >= 0] for column in events)))
+            self._next_seq = until
+
+    def rewind(self) -> None:
+        """To the training, since an event was counted and then not stored."""
+        with self._following, self._alone():
+            if self._model:
+                self._model.restore(self._trained)
+                self._next_seq = self._info.next_seq
