@@ -42,7 +42,7 @@ class Bench:
         final: Histories | None = None,
         name: str = "",
     ) -> None:
-        """A `split` of one's own needs a `name`. Models go on to the `final` rows before the test."""
+        """Any other `split` needs a `name`. Models go on to the `final` rows before the test."""
         self.data, self.split, self.final = data, split or make_split(data, protocol), final
         self._identity = digest_of(data), self.split.test.protocol, name
 
@@ -50,7 +50,9 @@ class Bench:
         """`variant` is `name:key=value,…`."""
         (name, settings), device = parse_variant(variant), pick_device()
         with seeded(seed, device):
-            model = new_model(name, settings, self.data, self.split.train, device)
+            model = new_model(
+                name, settings, self.data, self.split.train, self.split.validation, device
+            )
             if name == "rcf" and self.split.test.histories.later:  # the part that will be asked
                 model = NextVisit(model.catalogue, model.settings).to(device)
             (trainer := Trainer(model)).fit(self.split.train, self.split.validation)

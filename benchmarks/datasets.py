@@ -57,7 +57,8 @@ class Source:
     def arguments(self) -> list[object]:
         """What follows `kgrec ingest`."""
         flags = [f"--{key}={path}" for key, path in self.options.items()]
-        return [self.loader, *self.paths, *flags, "--dataset", self.name]
+        named = ["--interactions"] * (self.loader == "table")
+        return [self.loader, *named, *self.paths, *flags, "--dataset", self.name]
 
 
 def source(name: str) -> Source:

@@ -32,7 +32,7 @@ def next_visit(
     seeds: int = 3,
     cut: bool = True,
 ) -> None:
-    """rcf, and any variants of it, against the rivals. Each peer is tuned for `budget` CPU seconds."""
+    """rcf and its variants against the rivals. Each peer is tuned for `budget` CPU seconds."""
     ours, summary = ["rcf", *(variant or ())], {}
     for data in map(load, dataset or DATASETS):
         benches = {"visit": (Bench(data, VISIT),) * 2} | ({"cut": at_a_cut(data)} if cut else {})

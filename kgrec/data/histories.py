@@ -16,10 +16,14 @@ if TYPE_CHECKING:
 
 NO_USER = -1
 _INTERACTED, _REPEATED = ("user", "interacted", "item"), ("user", "repeated", "item")
+_MIXER = 2_654_435_761
 
 
 class Earlier(NamedTuple):
-    """The events before the latest one: those of entry e are `ptr[e]:ptr[e + 1]`."""
+    """The events before the latest one, with the ratings that stood then.
+
+    Those of entry e are `ptr[e]:ptr[e + 1]`.
+    """
 
     ptr: Tensor
     rating: Tensor
@@ -28,6 +32,7 @@ class Earlier(NamedTuple):
     @staticmethod
     def of(entry: Tensor, rating: Tensor, time: Tensor, entries: int) -> "Earlier | None":
         """From all events of some entries, each entry's together and oldest first."""
+        rating = _standing(entry, rating)
         keep = F.pad(entry.diff() == 0, (0, 1))[: len(entry)].nonzero()[:, 0]
         keep = keep[entry[keep].argsort(stable=True)]
         ptr = pointers(torch.bincount(entry[keep], minlength=entries))
@@ -127,7 +132,9 @@ class Histories:
             torch.cat([self.earlier.rating, self.rating]),
             torch.cat([self.earlier.time, self.time]),
         )
-        order = order_within(self.row[entry], time.nan_to_num(-torch.inf))
+        # Ties fall by a hash of the item, or their order would tell which items come again later.
+        order = (self.item[entry] * _MIXER % 2**32).argsort(stable=True)
+        order = order[order_within(self.row[entry[order]], time[order].nan_to_num(-torch.inf))]
         entry = entry[order]
         ptr = pointers(torch.bincount(self.row[entry], minlength=len(self)))
         columns = self.item[entry], rating[order], time[order]
@@ -142,12 +149,11 @@ class Histories:
         latest = order[sizes.cumsum(0) - 1]  # for each pair
         is_latest = torch.zeros_like(keys, dtype=torch.bool).index_fill_(0, latest, True)
         entry = (is_latest.cumsum(0) - 1)[latest][pair]
-        rated = torch.where(self.rating[order].isnan(), -1, order)
-        last_rated = torch.full_like(latest, -1).scatter_reduce_(0, entry, rated, "amax")
+        rating = _standing(entry, self.rating[order])
         return replace(
             self.where(is_latest),
-            rating=self.rating[last_rated].where(last_rated >= 0, torch.nan),
-            earlier=Earlier.of(entry, self.rating[order], self.time[order], len(latest)),
+            rating=rating[sizes.cumsum(0) - 1][latest.argsort()],
+            earlier=Earlier.of(entry, rating, self.time[order], len(latest)),
         )
 
     def on_scale(self, scale: Scale | None) -> "Histories":
@@ -189,6 +195,13 @@ class Histories:
             later=self.later,
             asked_at=asked_at,
         )
+
+
+def _standing(entry: Tensor, rating: Tensor) -> Tensor:
+    """For events grouped by entry: each one's rating, or else that of the last rated one before."""
+    is_first = entry.diff(prepend=entry[:1] - 1) != 0
+    place = torch.arange(len(entry), device=entry.device) * (is_first | ~rating.isnan())
+    return rating[place.cummax(0).values]
 
 
 def scale_of(data: "HeteroData") -> Scale | None:

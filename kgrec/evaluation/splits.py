@@ -28,7 +28,10 @@ def with_default_split(protocol: Protocol, data: HeteroData) -> Protocol:
     tested = torch.bincount(data[INTERACTED].edge_index[0][test])
     if valid.any() or (tested != 1).any() or 0 < len(tested) < data["user"].num_nodes:
         return replace(protocol, split=SplitKind.GIVEN)
-    if not test.any() and has_visits(Histories.of(data), liked_from(scale_of(data))):
+    # Sampled negatives are asked for to compare with papers, which hold out the last row.
+    if not (test.any() or protocol.negatives) and has_visits(
+        Histories.of(data), liked_from(scale_of(data))
+    ):
         return replace(protocol, split=SplitKind.VISIT)
     return replace(protocol, split=SplitKind.LAST if data.ordered else SplitKind.RANDOM)
 

@@ -15,6 +15,10 @@ class Settings(BaseModel):
         """These settings, with the defaults that depend on the amount of data filled in."""
         return self
 
+    def for_next_visit(self, interactions: int) -> Self:
+        """As `for_size`, where the next visit is what counts."""
+        return self.for_size(interactions)
+
     def with_defaults(self, defaults: Mapping[str, object]) -> Self:
         unset = {key: value for key, value in defaults.items() if key not in self.model_fields_set}
         return self.model_copy(update=unset)
@@ -80,7 +84,7 @@ class RcfSettings(RelationalSettings):
     ignore_disliked: bool = Field(True, description="Disliked items lift nothing.")
     id_dropout: float = Field(0.15, ge=0, lt=1, description="Share of items known by values alone.")
     ease_rank: int = Field(512, ge=0, description="Of the EASE term; 0 for none.")
-    visit_steps: int = Field(400, ge=0, description="For the next-visit score; 0 for none.")
+    visit_steps: int = Field(1000, ge=0, description="At most, for the next visit; 0 for none.")
     audience_rank: int = Field(256, ge=1, le=4096, description="Of its co-occurrence terms.")
     lr: float = Field(0.004, gt=0)
     weight_decay: float = Field(0.1, ge=0)
@@ -103,6 +107,11 @@ class RcfSettings(RelationalSettings):
             "epochs": round(max(5, min(12, 6e6 / amount), min(100, 1.2e6 / amount))),
         }
         return self.with_defaults(defaults)
+
+    def for_next_visit(self, interactions: int) -> Self:
+        """The epochs then serve only the next action, which gains little from the last ones."""
+        epochs = round(0.55 * self.for_size(interactions).epochs)
+        return self.with_defaults({"epochs": epochs}).for_size(interactions)
 
 
 def parse_pairs(pairs: Iterable[str]) -> dict[str, object]:

@@ -116,7 +116,7 @@ def train_run(
     protocol = protocol_for([model_name], data, protocol)
     with within_memory(data), seeded(seed, device):
         split = make_split(data, protocol)
-        model = new_model(model_name, settings, data, split.train, device)
+        model = new_model(model_name, settings, data, split.train, split.validation, device)
         trainer = Trainer(model)
         fit = trainer.fit(split.train, split.validation, Stop(deadline), checkpoint)
 

@@ -70,9 +70,16 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
 
 
 def new_model(
-    name: str, settings: Settings, data: HeteroData, train: Histories, device: torch.device
+    name: str,
+    settings: Settings,
+    data: HeteroData,
+    train: Histories,
+    validation: Holdout,
+    device: torch.device,
 ) -> Model:
-    return build_model(name, data, _shared(settings, device).for_size(len(train.item))).to(device)
+    settings = _shared(settings, device)
+    sized = settings.for_next_visit if validation.histories.later else settings.for_size
+    return build_model(name, data, sized(len(train.item))).to(device)
 
 
 def train_model(
@@ -93,7 +100,7 @@ def train_model(
     Training ends at `deadline` (by `time.monotonic`), or once validation NDCG@10 reaches `until`.
     """
     with within_memory(data), seeded(seed, device):
-        model = new_model(name, settings, data, train, device)
+        model = new_model(name, settings, data, train, validation, device)
         return model, Trainer(model).fit(train, validation, Stop(deadline, until), checkpoint)
 
 

@@ -45,6 +45,9 @@ _SPACES: dict[str, dict[str, list[Any]]] = {
 }
 # The ratings and the lists of `hybrid` hang on different settings.
 _SPACES["hybrid"] = {key: _SPACES["rcf"][key] for key in ("dim", "dropout", "lr", "window")}
+_VISIT_SPACES = _SPACES | {
+    "rcf": {"visit_steps": [250, 500, 1000, 2000], "audience_rank": [64, 128, 256, 512]}
+}
 _RATING_SPACES = _SPACES | {"hybrid": {"factors": [8, 16, 32, 48], "audience": [64, 256, 512]}}
 
 
@@ -72,6 +75,7 @@ def search(
         raise KgrecError("Tuning needs Optuna. Install kgrec with its extra `[tune]`.") from None
     protocol = validation.protocol
     spaces = _RATING_SPACES if protocol.rates else _SPACES
+    spaces = _VISIT_SPACES if validation.histories.later else spaces
     space = {key: options for key, options in spaces.get(name, {}).items() if key not in fixed}
     if not space:
         raise KgrecError(f"Model {name} has nothing left to tune. Use `kgrec train`.")

@@ -24,15 +24,27 @@ _AT_ONCE = 1 << 16  # rows of X
 
 
 class Cooccurrence:
-    def __init__(self, train: Histories, items: int, *, nearby: bool, stride: int = 4) -> None:
-        """The rows of X are whole histories or, if `nearby`, overlapping stretches of them."""
+    def __init__(
+        self,
+        train: Histories,
+        items: int,
+        *,
+        nearby: bool,
+        stride: int = 4,
+        weight: Tensor | None = None,
+    ) -> None:
+        """The rows of X are whole histories or, if `nearby`, overlapping stretches of them.
+
+        Whole histories may have a `weight` for each entry, in the place of 1.
+        """
         train = train.to(torch.device("cpu"))
         start, length = _stretches(train, stride) if nearby else (train.ptr[:-1], train.lengths)
         item = train.item.to(torch.int32 if length.sum() < 2**31 else torch.int64)
         parts = batches_by_size(length, _AT_ONCE * _STRETCH)
         column = torch.cat([item.take(spans(start[rows], length[rows])[1]) for rows in parts])
         ptr = pointers(length).to(item.dtype)
-        cells = (np.ones(len(column), np.float32), column.numpy(), ptr.numpy())
+        values = np.ones(len(column), np.float32) if weight is None else weight.numpy()
+        cells = (values, column.numpy(), ptr.numpy())
         self.X = scipy.sparse.csr_array(cells, shape=(len(length), items))
 
     def axes(self, rank: int, exact_up_to: int = _EXACT) -> tuple[Tensor, Tensor]:

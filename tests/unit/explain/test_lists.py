@@ -13,14 +13,14 @@ from kgrec.request import Filters, History, split_lists
 from kgrec.serving import ranker as ranking
 
 
-@pytest.mark.parametrize("seen", [False, True])
-def test_reasons_do_not_depend_on_the_block_size(monkeypatch, seen):
+@pytest.mark.parametrize("among", ["new", "all"])
+def test_reasons_do_not_depend_on_the_block_size(monkeypatch, among):
     tables = small_tables(users=10)
     ranker = ranking.Ranker(trained(tables, epochs=1, dim=8))
     histories = Histories.of(to_heterodata(tables))
 
     def everything():
-        results = ranker.recommend(list("abcdefghij"), histories, 6, seen=seen)
+        results = ranker.recommend(list("abcdefghij"), histories, 6, among=among)
         return pd.concat(
             item.to_frame().assign(user=item.user, id=item.id, rest=item.rest, seen=item.seen)
             for result in results
@@ -59,7 +59,8 @@ def test_calls_from_many_threads_each_get_their_own_list():
 def test_a_repeat_moves_to_the_end_and_keeps_its_rating():
     history = History.of(["a", "b", "a", "c", "b"], [5, 1, None, "2.5", 3])
     assert (history.items, history.ratings) == (["a", "c", "b"], [5, 2.5, 3])
-    assert history.without({"a", "b", "c"}) == History()
+    assert history.repeats.keys() == {"a", "b"}
+    assert not history.without({"a", "b", "c"}).items
 
 
 def test_lists_are_split_as_people_type_them():

@@ -7,11 +7,14 @@ from torch import Tensor, nn
 
 from kgrec.data.fitted import Fitted
 from kgrec.data.histories import Histories
+from kgrec.data.ragged import sums
+from kgrec.data.visits import DAY
 from kgrec.models.shared.cooccurrence import Cooccurrence
 
 KINDS = 2  # of axes: from whole histories, and from stretches of them
 NEIGHBOURS = 50
 _SHRINK = 6.0  # keeps the cosine of two rare items from looking strong
+_SHORTEST_HALF_LIFE, _LEAST_WEIGHT = 30 * DAY, 0.1
 _AT_ONCE = 1 << 23  # pairs of items
 
 
@@ -29,14 +32,25 @@ class Audiences(Fitted):
 
     def fit(self, rows: Histories, items: int, rank: int) -> "Audiences":
         self.axes, self.variance = torch.zeros(items, KINDS, rank), torch.ones(KINDS, rank)
-        for kind in range(KINDS):
-            together = Cooccurrence(rows, items, nearby=bool(kind), stride=8)
+        whole = Cooccurrence(rows, items, nearby=False, weight=_weights(rows, items))
+        close = Cooccurrence(rows, items, nearby=True, stride=8)
+        for kind, together in enumerate([whole, close]):
             V, variance = together.axes(rank, exact_up_to=0)
             self.axes[:, kind, : len(variance)] = V
             self.variance[kind, : len(variance)] = variance / variance[-1]
-        self.cosine, self.neighbour = _nearest(together.X)
+        self.cosine, self.neighbour = _nearest(close.X)
         self.counts = torch.bincount(rows.item, minlength=items).float()
         return self
+
+
+def _weights(rows: Histories, items: int) -> Tensor:
+    """Recent entries count for more, and those of busy users and of popular items for less."""
+    # Not from the very latest, which may be one stray event.
+    age = (float(np.nanquantile(rows.time, 0.999)) - rows.time).clamp(min=0)
+    half_life = age.nanmedian().clamp(min=_SHORTEST_HALF_LIFE)
+    weight = torch.exp2(-age / half_life / 2).nan_to_num(0).clamp(min=_LEAST_WEIGHT).float()
+    of_user, of_item = sums(weight, rows.row, len(rows)), sums(weight, rows.item, items)
+    return weight * ((of_user[rows.row] + 1) * (of_item[rows.item] + 1)) ** -0.25
 
 
 def _nearest(X: scipy.sparse.csr_array) -> tuple[Tensor, Tensor]:

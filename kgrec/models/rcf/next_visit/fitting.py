@@ -24,7 +24,7 @@ from kgrec.models.shared.trend import ALL, Trend
 from kgrec.ratings import liked_from, read_scale
 from kgrec.terminal import progress
 
-MOST_EPOCHS = 15
+MOST_EPOCHS = 8
 _FEWEST = 100  # visits, and repeats, to learn from
 _WARM_SHARE = 0.2  # of the events, which come before the first period
 _BATCH, _CANDIDATES = 24, 600

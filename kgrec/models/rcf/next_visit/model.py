@@ -32,7 +32,7 @@ from kgrec.models.settings import RcfSettings
 from kgrec.models.shared.trend import Events, TrendModel
 from kgrec.ratings import disliked_up_to
 
-_PERIODS, _VISITS = 4, 4000
+_PERIODS, _VISITS = 4, 8000
 _FINAL_SHARE = 0.25  # the latest visits, on which the fit on all rows goes on for as many steps
 
 

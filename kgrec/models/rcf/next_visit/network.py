@@ -118,7 +118,7 @@ class Network(nn.Module):
     def gates(self, item: Tensor) -> Gates:
         own, appeal, latent, values = self.item(item).split([1, _TASTES, LATENT_HEADS, 1], 2)
         base = own[..., 0] + 2 * item @ self.item_linear
-        return Gates(item, base, appeal, 1 + 2 * latent, (2 * values[..., 0]).clamp(max=4).exp())
+        return Gates(item, base, appeal, 1 + 2 * latent, (2 * values[..., 0].tanh()).exp())
 
     def filters(self, audiences: Audiences) -> Tensor:
         """[AXIS_HEADS, rank]. EASE's σ² / (σ² + ridge) is one such filter."""
