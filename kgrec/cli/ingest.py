@@ -142,8 +142,9 @@ def _ingest(
 def print_ingested(result: "Ingested") -> None:
     print_text(
         f"{_HEADLINES[result.outcome].format(result.dataset)}: {result.users:,} users, "
-        f"{result.items:,} items, {result.interactions:,} interactions"
-        + (f" from {result.events:,} events." if result.events > result.interactions else ".")
+        f"{result.items:,} items, {result.interactions:,} interactions."
+        + f" Those hold {result.events:,} events."
+        * (result.events > result.interactions)
     )
     if types := sorted(result.values | result.related):
         print_text()

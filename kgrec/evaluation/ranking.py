@@ -1,6 +1,6 @@
 """Rank a catalogue for many users, a bounded block of scores at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 
@@ -94,6 +94,18 @@ def target_ranks(scorer: Scorer, holdout: Holdout) -> Tensor:
 def quality(scorer: Scorer, holdout: Holdout) -> float:
     """The one number by which settings are chosen."""
     return full_ndcg(target_ranks(scorer, holdout), holdout.row)
+
+
+@torch.no_grad()
+def blend_qualities(
+    main: Scorer, other: Scorer, weights: Sequence[float], holdout: Holdout
+) -> list[float]:
+    """The `quality` of `main` with `other` added at each weight."""
+    ranks = []
+    for histories, scores, *asked in scored_blocks(main, holdout):
+        added = other(histories)
+        ranks.append(torch.stack([rank_of(scores.add(added, alpha=w), *asked) for w in weights]))
+    return [full_ndcg(rank, holdout.row) for rank in torch.cat(ranks, 1).cpu()]
 
 
 @torch.no_grad()

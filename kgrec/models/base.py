@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Literal, Self
 
 import torch
@@ -36,6 +36,11 @@ class Decomposition:
     contribution: Tensor  # [paths]
     affinity: Tensor  # [paths], the part of the contribution that is not the link's own
     share: Tensor  # [paths], summing to 1 over the paths of one history entry and item
+
+    def plus(self, other: "Decomposition", weight: Tensor) -> "Decomposition":
+        """With another score of the same paths."""
+        names = ("base", "contribution", "affinity")
+        return replace(self, **{n: getattr(self, n) + weight * getattr(other, n) for n in names})
 
     def with_repeats(self, query: Tensor, entry: Tensor, contribution: Tensor) -> "Decomposition":
         """These queries get one path each, from the item's own entry, in the place of theirs."""

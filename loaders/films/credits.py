@@ -77,7 +77,7 @@ def read_credits(
     if not found.keys() & {"id", "imdb", "tmdb", "title"} or not (people or "plot" in found):
         raise KgrecError(
             f"{rows.name} needs a column 'title' or 'movieId', and one of 'director', 'cast' and "
-            f"'plot'. Its columns are {columns}. Rename them."
+            f"'plot'. Its columns are {columns}. Rename them, or add a header line."
         )
     if others:
         rows.notes.append(f"{rows.name}: not used: {listing(list(others.values()))}.")

@@ -17,7 +17,7 @@ from kgrec.memory import check_reading
 
 from .files import File
 from .limits import check_row, check_width
-from .quoting import cells_of, is_plain, row_at
+from .quoting import cells_of, is_plain, mark_for, row_at
 from .rows import EMPTY, MEND, Rows, distinct, shortened
 
 _REFETCH = "The file seems truncated: download or copy it again"
@@ -69,8 +69,7 @@ def read_delimited(
 class _Parser:
     def __init__(self, rows: Rows, layout: Layout, columns: list[str], use: list[str]) -> None:
         self.rows, self.layout, self.columns, self.use = rows, layout, columns, use
-        # Arrow's separator is one byte.
-        self.mark = layout.separator if len(layout.separator.encode()) == 1 else "\x1f"
+        self.mark = mark_for(layout.separator)
         self.line = 1  # the number of the next block's first line
         self.taken = layout.header_lines if layout.columns else 1  # the last line that is used up
 

@@ -32,6 +32,11 @@ def read_json(
         records = {line: pick(each) for line, each in block.items() if isinstance(each, dict)}
         if bad := sorted(block.keys() - records.keys()):
             rows.record_bad(bad, "not valid JSON for an object, or cut short", block[bad[0]], MEND)
+        if len(block) == 1 and not frames and any(map(_holds_only_objects, records.values())):
+            raise KgrecError(
+                f"{file.name} is one object of objects. Save it with one object for each row, "
+                "as pandas does with orient='records'."
+            )
         if records:
             check_width(file.name, len(set().union(*records.values())))
             frame = pd.DataFrame(records.values(), dtype=object).rename(columns=value_as_text)
@@ -51,6 +56,10 @@ def whole_json(file: File) -> Any:
         return _DECODER.decode("".join(file.blocks(whole_lines=False)))
     except (ValueError, RecursionError) as error:
         raise KgrecError(f"{file.name} is not valid JSON ({error}). {MEND}.") from None
+
+
+def _holds_only_objects(record: Record) -> bool:
+    return all(isinstance(each, dict) and "id" not in each for each in record.values())
 
 
 def _lines(file: File, rows: Rows) -> Iterator[dict[int, object]]:

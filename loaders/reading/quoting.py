@@ -34,7 +34,13 @@ def is_plain(lines: pa.Array, mark: str, width: int, quoted: bool) -> np.ndarray
 
 
 def cells_of(line: str, separator: str) -> list[str]:
-    return _split(line.replace(separator, "\x1f"), 0, "\x1f").cells
+    mark = mark_for(separator)
+    return _split(line.replace(separator, mark), 0, mark).cells
+
+
+def mark_for(separator: str) -> str:
+    """What stands in for a separator, since Arrow's is one byte."""
+    return separator if len(separator.encode()) == 1 else "\x1f"
 
 
 def row_at(text: str, start: int, mark: str, width: int, quoted: bool) -> Row:

@@ -62,10 +62,12 @@ def _read_text(file: File, roles: Sequence[Role], reading: ReadOptions) -> Rows:
     given = (reading.separator or "").replace("\\t", "\t")
     if set(given) & set('"\n\r\0'):
         raise KgrecError("--separator cannot be a quote or a line break. Pass one such as ';'.")
-    marks = [given] if given else [mark for mark in _SEPARATORS if mark in sample] or [" "]
+    marks = [given] if given else [*(mark for mark in _SEPARATORS if mark in sample), " "]
     grids = {mark: [cells_of(line, mark) for line in lines] for mark in marks}
-    separator = max(grids, key=lambda each: _find_header(grids[each], roles)[1:])
-    grid, (at, *_) = grids[separator], _find_header(grids[separator], roles)
+    found = {mark: _find_header(grid, roles) for mark, grid in grids.items()}
+    # Any text has spaces, so they part cells only if that shows more usual names.
+    separator = max(marks, key=lambda mark: (found[mark][1], mark != " ", found[mark][2:]))
+    grid, at = grids[separator], found[separator][0]
     widths = pd.Series([len(cells) for cells in grid if any(cells)] or [1])
     if all(map(str.isdigit, sample.split())) and (widths == widths.mode()[0]).mean() < 0.8:
         raise KgrecError(

@@ -35,7 +35,7 @@ def test_a_bad_run_is_held_back(good, asked):
 
 def test_a_nightly_run_is_published_though_its_figure_falls(good, capsys):
     before = next(run for run in kgrec.runs() if run.published).metrics["validation"]
-    rows = [(f"viewer-{n}", f"new-{n}-{k}", 2e9 + k) for n in range(1, 200) for k in range(2)]
+    rows = [(f"viewer-{n}", f"new-{n}-{k}", 2e9 + 1e5 * k) for n in range(1, 200) for k in range(2)]
     kgrec.ingest(kgrec.Tables("demo", frame("user item time", *rows), ordered=True), append=True)
     trained = kgrec.train(settings=QUICK, seed=1)
     assert trained.info.metrics["validation"]["ndcg@10"] < 0.8 * before["ndcg@10"]

@@ -244,7 +244,7 @@ def test_a_newer_format_is_refused_by_name(database):
     for attempt in (lambda: ingest(films(), replace=True), lambda: query("RETURN $dataset")):
         with pytest.raises(KgrecError, match="'films' has format 9"):
             attempt()
-    assert [(each.name, each.format) for each in datasets()] == [("films", 2)]
+    assert [(each.name, each.format) for each in datasets()] == [("films", 9)]
 
 
 def test_the_rcf_release_has_the_papers_pairs_within_the_default_budget(real_data):

@@ -52,12 +52,12 @@ def test_every_verb_by_every_door(model, database, run_json, tmp_path):
             assert rated.json() == run_json("predict", "u0", "i39")
             assert 1 <= kgrec.predict("u0", "i39") == rated.json()["rating"] <= 5
 
-        for user, observed in {
-            "a": run_json("observe", "a", "i1", "--rating", 4),
-            "b": kgrec.observe("b", "i1").to_dict(),
-            "u0": client.post("/observe", json={"user": "u0", "item": "i1"}).json(),
+        for user, observe in {
+            "a": lambda: run_json("observe", "a", "i1", "--rating", 4),
+            "b": lambda: kgrec.observe("b", "i1").to_dict(),
+            "u0": lambda: client.post("/observe", json={"user": "u0", "item": "i1"}).json(),
         }.items():
-            assert ids(observed["recommendations"]) == ids(run_json("recommend", user)) != []
+            assert ids(observe()["recommendations"]) == ids(run_json("recommend", user)) != []
         assert client.get("/health").status_code == 200
 
     assert run_json("why", "u0", "i39", "--instead-of", "i38", "--without", "i1")["instead_of"]

@@ -180,6 +180,12 @@ def test_row_order_as_time_order(write):
     assert not load(path, no_header=True).ordered
 
 
+def test_spaces_part_cells_where_the_header_shows_it(write):
+    items = write("items.txt", 'id title "genre, main"\n10 "One, Two" a|b\n')
+    tables = load(EVENTS, items=items, relation="genre, main")
+    assert (tables.items["name"][0], len(tables.values)) == ("One, Two", 2)
+
+
 def test_a_given_split():
     rows = load(EVENTS[:1], valid=EVENTS[1:2], test=EVENTS[2:]).interactions
     assert (rows["valid"].tolist(), rows["test"].tolist()) == ([0, 1, 0], [0, 0, 1])

@@ -310,6 +310,7 @@ def test_items_whose_ids_are_typed_differently_are_refused():
         ("a.csv", "user,item\n", "holds no interactions"),
         ("a.parquet", "user,item\n", "truncated or damaged"),
         ("a.xlsx", "user,item\n", "truncated or damaged"),
+        ("a.json", '{"user": {"0": "u"}, "item": {"0": "i"}}', "one object of objects"),
         ("a.xls", "user,item\n", "Save it as CSV"),
         ("a.jsonl", '{"user": 1, "item": 2}\n{"user": 1, "it', "line 2: not valid JSON"),
     ],

@@ -1,10 +1,11 @@
 """Which items have the same audience, in closed form. Nothing here is learned by gradients."""
 
 import numpy as np
-import scipy.sparse
 import torch
+from scipy.sparse import csr_array as Sparse
 from torch import Tensor, nn
 
+from kgrec.data.catalogue import Catalogue
 from kgrec.data.fitted import Fitted
 from kgrec.data.histories import Histories
 from kgrec.data.ragged import sums
@@ -15,6 +16,7 @@ KINDS = 2  # of axes: from whole histories, and from stretches of them
 NEIGHBOURS = 50
 _SHRINK = 6.0  # keeps the cosine of two rare items from looking strong
 _SHORTEST_HALF_LIFE, _LEAST_WEIGHT = 30 * DAY, 0.1
+_AROUND = {1: 1.0, 2: 0.6, 3: 0.4, 4: 0.3, 5: 0.2, -1: 0.5, -2: 0.3, -3: 0.2}  # by steps back
 _AT_ONCE = 1 << 23  # pairs of items
 
 
@@ -30,40 +32,56 @@ class Audiences(Fitted):
         self.declare("axes", "variance", "cosine", "counts")
         self.neighbour = nn.Buffer(torch.zeros(0, dtype=torch.long))
 
-    def fit(self, rows: Histories, items: int, rank: int) -> "Audiences":
+    def fit(self, rows: Histories, catalogue: Catalogue, rank: int) -> "Audiences":
+        items = catalogue.items
         self.axes, self.variance = torch.zeros(items, KINDS, rank), torch.ones(KINDS, rank)
         whole = Cooccurrence(rows, items, nearby=False, weight=_weights(rows, items))
-        close = Cooccurrence(rows, items, nearby=True, stride=8)
+        close = Cooccurrence(rows, items, nearby=catalogue.ordered, stride=8)
         for kind, together in enumerate([whole, close]):
             V, variance = together.axes(rank, exact_up_to=0)
             self.axes[:, kind, : len(variance)] = V
             self.variance[kind, : len(variance)] = variance / variance[-1]
-        self.cosine, self.neighbour = _nearest(close.X)
+        by_succession = catalogue.ordered and rows.time.isnan().all()
+        pairs = _successions(rows, items) if by_succession else (close.X, close.X)
+        self.cosine, self.neighbour = _nearest(*pairs)
         self.counts = torch.bincount(rows.item, minlength=items).float()
         return self
 
 
 def _weights(rows: Histories, items: int) -> Tensor:
     """Recent entries count for more, and those of busy users and of popular items for less."""
-    # Not from the very latest, which may be one stray event.
-    age = (float(np.nanquantile(rows.time, 0.999)) - rows.time).clamp(min=0)
-    half_life = age.nanmedian().clamp(min=_SHORTEST_HALF_LIFE)
-    weight = torch.exp2(-age / half_life / 2).nan_to_num(0).clamp(min=_LEAST_WEIGHT).float()
+    weight = torch.ones(len(rows.item))
+    if rows.time.isfinite().any():
+        # Not from the very latest, which may be one stray event.
+        age = (float(np.nanquantile(rows.time, 0.999)) - rows.time).clamp(min=0)
+        half_life = age.nanmedian().clamp(min=_SHORTEST_HALF_LIFE)
+        weight = torch.exp2(-age / half_life / 2).nan_to_num(0).clamp(min=_LEAST_WEIGHT).float()
     of_user, of_item = sums(weight, rows.row, len(rows)), sums(weight, rows.item, items)
     return weight * ((of_user[rows.row] + 1) * (of_item[rows.item] + 1)) ** -0.25
 
 
-def _nearest(X: scipy.sparse.csr_array) -> tuple[Tensor, Tensor]:
-    """The columns with the highest cosine to each, a bounded block of pairs at a time."""
-    items, by_item = X.shape[1], X.T.tocsr()
+def _successions(rows: Histories, items: int) -> tuple[Sparse, Sparse]:
+    """A row for each entry: its item, and the few around it, of which those before count most."""
+    item, row, entries = rows.item.numpy(), rows.row.numpy(), np.arange(len(rows.item))
+    own = Sparse((np.ones(len(item), np.float32), (entries, item)), shape=(len(item), items))
+    around = Sparse(own.shape, dtype=np.float32)
+    for back, weight in _AROUND.items():
+        other = np.roll(entries, back)
+        around += own[other] * (np.float32(weight) * (row[other] == row))[:, None]
+    return own, around.tocsr()
+
+
+def _nearest(own: Sparse, X: Sparse) -> tuple[Tensor, Tensor]:
+    """For each column of `own`, those of X with the highest cosine, a bounded block at a time."""
+    items, by_item = X.shape[1], own.T.tocsr()
     norm = np.sqrt(by_item.sum(1), dtype=np.float32)
     cosine, neighbour = torch.zeros(items, NEIGHBOURS), torch.zeros(items, NEIGHBOURS).long()
-    pairs = np.minimum(by_item @ X.sum(1), items).cumsum() // _AT_ONCE
+    pairs = np.minimum(by_item @ np.diff(X.indptr), items).cumsum() // _AT_ONCE
     for block in np.split(np.arange(items), np.flatnonzero(np.diff(pairs)) + 1):
         shared = (by_item[block] @ X).tocoo()
         row, column = block[shared.row], shared.col
         value = shared.data / (norm[row] * norm[column] + _SHRINK) * (row != column)
-        order = np.argsort(row - value.astype(np.float64))  # each value is under 1
+        order = np.argsort(row - value.astype(np.float64) / (value.max(initial=0) + 1))
         place = np.arange(len(order)) - np.searchsorted(row, row)
         kept, place = order[place < NEIGHBOURS], place[place < NEIGHBOURS]
         cosine.numpy()[row[kept], place], neighbour.numpy()[row[kept], place] = (

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch_geometric.utils import scatter
 
+from kgrec.data.catalogue import Catalogue
 from kgrec.data.histories import Histories
 from kgrec.data.ragged import sums
 from kgrec.data.visits import DAY, VISIT_GAP, Visits
@@ -34,16 +35,17 @@ def describe(
     trend: Trend,
     days: list[Counts],
     day: Tensor,
-    year: Tensor,
+    catalogue: Catalogue,
     fitted: Tensor,
 ) -> Features:
     """`fitted` [N] holds the items' counts in the rows that the audiences were found in."""
     entry, user, when = _of_histories(histories, trend)
+    entry[:, POSITION] *= catalogue.ordered
     order = day[histories.row].argsort(stable=True)
     parts = order.split(torch.bincount(day[histories.row], minlength=len(days)).tolist())
     taken = entry.new_empty(len(entry), TAKEN)
     for counts, own in zip(days, parts, strict=True):
-        taken[own] = _of_taken(counts, year, fitted, histories.item[own], when[own])
+        taken[own] = _of_taken(counts, catalogue.year, fitted, histories.item[own], when[own])
     return Features(histories, day, taken, entry, user)
 
 

@@ -4,7 +4,7 @@ The return visits are cut into periods. For each, the audiences are found in the
 """
 
 from dataclasses import dataclass
-from itertools import chain, islice, pairwise, repeat
+from itertools import chain, islice, repeat
 
 import torch
 from torch import Tensor, nn
@@ -26,10 +26,13 @@ from kgrec.terminal import progress
 
 MOST_EPOCHS = 8
 _FEWEST = 100  # visits, and repeats, to learn from
+_FEWEST_USERS = 500  # where there are no visits
 _WARM_SHARE = 0.2  # of the events, which come before the first period
 _BATCH, _CANDIDATES = 24, 600
+_OF_ONE_USER = 20
+_HIDDEN_SHARE = 0.1
 _MASKED = -1e4
-_LR, _WEIGHT_DECAY = 0.01, 0.05
+_LR, _WEIGHT_DECAY = 0.01, 0.2
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,10 @@ def has_enough_visits(rows: Histories, scale: list[float] | None) -> bool:
     rows = rows.to(torch.device("cpu"))
     liked = liked_from(read_scale(rows.rating, scale))
     return len(return_visits(Visits.of(rows), liked)) >= _FEWEST
+
+
+def has_enough_users(rows: Histories) -> bool:
+    return int((rows.lengths > 2).sum()) >= _FEWEST_USERS
 
 
 def return_visits(visits: Visits, liked: float) -> Tensor:
@@ -72,24 +79,40 @@ def batches(
     most: int,
     rank: int,
 ) -> list[Batch]:
-    """Of up to `most` of the visits `asked`. Those of frequent visitors are thinned out first."""
+    """Of up to `most` of the visits `asked`, and not many of any one user."""
     own = torch.bincount(visits.row[asked])[visits.row[asked]]
-    asked = asked[
-        (torch.rand(len(asked)).log() * own.sqrt())
-        .topk(min(most, len(asked)))
-        .indices.sort()
-        .values
-    ]
+    asked = asked[torch.rand(len(asked)) * own < _OF_ONE_USER]
+    asked = asked[torch.randperm(len(asked))[:most]]
     holdout = questions(visits, asked, trend.liked_from, catalogue.items, Protocol())
     times = holdout.histories.asked_at
     assert times is not None
-    found = []
-    for start, end in pairwise(len(holdout) * n // periods for n in range(periods + 1)):
-        before = visits.events.where(~(visits.events.time >= times[start])).merged()
-        audiences = Audiences().fit(before, catalogue.items, rank)
-        for rows in torch.arange(start, end).split(_BATCH):
-            found.append(_batch(holdout.select(rows), audiences, trend, catalogue))
+    found: list[Batch] = []
+    for period in torch.arange(len(holdout)).chunk(periods) if len(holdout) else ():
+        before = visits.events.where(~(visits.events.time >= times[period[0]])).merged()
+        audiences = Audiences().fit(before, catalogue, rank)
+        found += (
+            _batch(holdout.select(n), audiences, trend, catalogue) for n in period.split(_BATCH)
+        )
     return found
+
+
+def batches_without_visits(
+    rows: Histories, trend: Trend, catalogue: Catalogue, most: int, rank: int
+) -> list[Batch]:
+    """Each user's last item stands in for a visit or, without an order, some at random."""
+    hidden = rows.age == 0 if catalogue.ordered else torch.rand(len(rows.item)) < _HIDDEN_SHARE
+    hidden &= rows.where(~hidden).lengths[rows.row] > 0
+    known, wanted, eligible = (
+        rows.where(~hidden),
+        rows.where(hidden),
+        torch.ones(catalogue.items).bool(),
+    )
+    holdout = Holdout(known, wanted.item, wanted.ptr, eligible, Protocol())
+    asked = wanted.lengths.nonzero()[:, 0]
+    asked = asked[torch.randperm(len(asked))[:most]]
+    trend.fit(known, read_scale(rows.rating, catalogue.scale))
+    audiences = Audiences().fit(known, catalogue, rank)
+    return [_batch(holdout.select(n), audiences, trend, catalogue) for n in asked.split(_BATCH)]
 
 
 def _batch(holdout: Holdout, audiences: Audiences, trend: Trend, catalogue: Catalogue) -> Batch:
@@ -101,7 +124,7 @@ def _batch(holdout: Holdout, audiences: Audiences, trend: Trend, catalogue: Cata
     candidates = (torch.rand(items) < chance).nonzero()[:, 0]
     wanted = torch.zeros(len(holdout), len(candidates), dtype=torch.bool)
     wanted[holdout.row, torch.searchsorted(candidates, holdout.target)] = True
-    features = describe(histories, trend, days, day, catalogue.year, audiences.counts)
+    features = describe(histories, trend, days, day, catalogue, audiences.counts)
     described = describe_items(days, catalogue.year, audiences.counts, candidates)
     new = unseen(histories, holdout.eligible)[:, candidates]
     return Batch(audiences, features, candidates, described, chance[candidates].log(), wanted, new)
@@ -120,6 +143,8 @@ def descend(
     repeats: bool,
     lr_multiplier: float,
 ) -> None:
+    if not steps:
+        return
     optimizer = torch.optim.AdamW(
         network.parameters(),
         _LR * lr_multiplier,

@@ -90,7 +90,7 @@ class NextVisit(TrendModel):
             with torch.no_grad():
                 gates = self.network.gates(describe_items(days, year, counts, slice(None)))
             self._gates_now = gates if histories.asked_at is None else None
-        features = describe(histories, self.trend, days, day, year, counts)
+        features = describe(histories, self.trend, days, day, self.catalogue, counts)
         items = torch.arange(self.catalogue.items, device=self.device)
         parts = self.network, self.audiences, self.catalogue
         scoring = Scoring(*parts, features, gates, items, float(self.disliked), self.scores_repeats)
@@ -124,12 +124,7 @@ class NextVisit(TrendModel):
         device, rows = self.device, rows.to(torch.device("cpu"))
         self.cpu()
         super().prepare(rows)
-        visits, rank = Visits.of(rows), self.settings.audience_rank
-        asked = fitting.return_visits(visits, self.trend.liked_from)
-        asked = asked[int((1 - share) * len(asked)) :]
-        found = fitting.batches(
-            visits, asked, self.trend, self.catalogue, periods, int(share * _VISITS), rank
-        )
+        found = self._batches(rows, share, periods)
         self.repeats |= fitting.has_repeats(found)
         steps = min(share * self.settings.visit_steps, fitting.MOST_EPOCHS * len(found))
         fitting.descend(
@@ -141,6 +136,31 @@ class NextVisit(TrendModel):
             self.scores_repeats,
             share**0.5,
         )
-        self.audiences.fit(rows, self.catalogue.items, rank)
+        self.audiences.fit(rows, self.catalogue, self.settings.audience_rank)
         self._gates_now = None
         self.to(device)
+
+    def _batches(self, rows: Histories, share: float, periods: int) -> list[fitting.Batch]:
+        visits, rank = Visits.of(rows), self.settings.audience_rank
+        asked = fitting.return_visits(visits, self.trend.liked_from)
+        asked = asked[int((1 - share) * len(asked)) :]
+        most = int(share * _VISITS)
+        return fitting.batches(visits, asked, self.trend, self.catalogue, periods, most, rank)
+
+
+class WithoutVisits(NextVisit):
+    """The same terms for data that has none. They are added to the next action's score."""
+
+    weight: Tensor  # chosen on validation data
+
+    def __init__(self, catalogue: Catalogue, settings: RcfSettings) -> None:
+        super().__init__(catalogue, settings)
+        self.weight = nn.Buffer(torch.zeros(()))
+
+    def _batches(self, rows: Histories, share: float, periods: int) -> list[fitting.Batch]:
+        if share < 1:  # all rows are no newer than those that it was fitted on
+            return []
+        parts = self.trend, self.catalogue, _VISITS, self.settings.audience_rank
+        found = fitting.batches_without_visits(rows, *parts)
+        TrendModel.prepare(self, rows)
+        return found
