@@ -126,7 +126,9 @@ def scored_blocks(
     device, negatives = getattr(scorer, "device", holdout.target.device), holdout.protocol.negatives
     generator = torch.Generator().manual_seed(holdout.protocol.seed)
     scale = min(processes.gathered(block_scale(device))) if shards > 1 else block_scale(device)
-    for n, rows in enumerate(history_blocks(holdout.histories, len(holdout.eligible), scale)):
+    # A question about the past may need the whole catalogue's trend as of its own time.
+    cells = len(holdout.eligible) * (1 if holdout.histories.asked_at is None else 4)
+    for n, rows in enumerate(history_blocks(holdout.histories, cells, scale)):
         # Drawn for the other shards' blocks too, so that each user meets the same negatives.
         draw = (
             torch.rand(len(rows), len(holdout.eligible), generator=generator) if negatives else None

@@ -83,9 +83,7 @@ class Trend(Fitted):
         return ((rating - self.scale[0]) / self.scale[1]).nan_to_num(0)
 
     def fit(self, histories: Histories, scale: Scale | None) -> None:
-        self.faded, self.first, self.last = map(
-            torch.zeros_like, (self.faded, self.first, self.last)
-        )
+        self.faded, self.last = torch.zeros_like(self.faded), torch.zeros_like(self.last)
         self.times, self.days = self.times[:0], self.days[:0]
         if scale:
             self.scale.copy_(torch.tensor([scale.liked_from, scale.high - scale.low]))
@@ -147,14 +145,13 @@ class _Past:
         self._empty, self._events, self._latest = empty, (item, day, weight), (empty, 0)
         day = day if len(day) else day.new_zeros(1)
         even = torch.linspace(0, float(day[-1]), _EVEN_TICKS, dtype=day.dtype, device=day.device)
-        # The last lies just after the latest event, which it counts.
         busy = day[:: len(day) // _BUSY_TICKS + 1]
+        # The last lies just after the latest event, which it counts.
         self._ticks = torch.cat([even, busy, day[-1:] + 1e-6]).unique()
 
     def at(self, day: Tensor) -> tuple[list[Counts], Tensor]:
-        tick = (torch.searchsorted(self._ticks, day.to(self._ticks.device), right=True) - 1).clamp(
-            min=0
-        )
+        day = day.to(self._ticks.device)
+        tick = (torch.searchsorted(self._ticks, day, right=True) - 1).clamp(min=0)
         ticks, of_row = self._ticks[tick].unique(return_inverse=True)
         found, (item, days, weight) = [], self._events
         for to, end in zip(ticks.tolist(), torch.searchsorted(days, ticks).tolist(), strict=True):

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 import torch
-from synthetic import measured, trained
+from synthetic import measured, planted_tables, trained
 from visits import DAY, DAYS, START, shop, shop_events
 
 from kgrec import Protocol
@@ -182,3 +182,21 @@ def test_on_cuda_it_scores_as_on_the_cpu():
     assert all(
         result.items for result in Ranker(run).recommend(["u"] * 150, histories, 3, among="all")
     )
+
+
+@pytest.mark.parametrize("ordered", [True, False])
+def test_without_visits_its_terms_are_added_and_still_add_up(ordered):
+    tables = planted_tables(users=600, ordered=ordered)[0]
+    run, histories = trained(tables, **QUICK), later(tables).select(torch.arange(6))
+    alone = trained(tables, **QUICK | {"visit_steps": 0})
+    assert run.info.metrics["test"]["ndcg@10"] > alone.info.metrics["test"]["ndcg@10"]
+    run.info.name = f"added-{ordered}"
+    ranker = Ranker(load_run(run.save(), torch.device("cpu")))
+    assert torch.equal(ranker.model(histories), run.model(histories))
+    for result in ranker.recommend(["u"] * 6, histories, 5):
+        for item in result.items:
+            total = item.base + item.rest + sum(reason.contribution for reason in item.reasons)
+            assert total == pytest.approx(item.score, abs=1e-4)
+    if not ordered:
+        reversed_ = histories.sorted_by(histories.age)
+        torch.testing.assert_close(run.model(reversed_), run.model(histories), atol=1e-4, rtol=0)

@@ -115,7 +115,8 @@ def _of_histories(histories: Histories, trend: Trend) -> tuple[Tensor, Tensor, T
     ago, back = now[events.row] - day, visits.age[visits.of_event].float()
 
     def latest(values: Tensor) -> Tensor:
-        return scatter(values, entry, dim_size=E, reduce="min")  # type: ignore[no-any-return]
+        least: Tensor = scatter(values, entry, dim_size=E, reduce="min")
+        return least
 
     since, first = latest(ago), -latest(-ago)
     away, tenure = (scatter(ago, events.row, dim_size=H, reduce=how) for how in ("min", "max"))
@@ -171,4 +172,5 @@ def _position(histories: Histories) -> Tensor:
     starts = torch.ones_like(histories.row, dtype=torch.bool)
     starts[1:] = (histories.row.diff() != 0) | (histories.time.diff() != 0)
     moment = starts.cumsum(0) - 1
-    return scatter(histories.age + 0.5, moment, reduce="mean")[moment]  # type: ignore[no-any-return]
+    middle: Tensor = scatter(histories.age + 0.5, moment, reduce="mean")
+    return middle[moment]

@@ -44,9 +44,8 @@ class Scoring:
         gates, gain = self.gates, self.attention.gain
         scores = self._base().addcmul(self._values, self._by_day(gates.values))
         for head, term in enumerate(self._latent):
-            scores = scores.addcmul(
-                term * gain[:, head, None], self._by_day(gates.latent[..., head])
-            )
+            gate = self._by_day(gates.latent[..., head])
+            scores = scores.addcmul(term * gain[:, head, None], gate)
         return scores
 
     @cached_property
@@ -77,31 +76,27 @@ class Scoring:
 
         named = (paths.link != NO_LINK).nonzero()[:, 0]
         query, entry, link = (c.take(named) for c in (paths.query, paths.entry, paths.link))
-        source = torch.searchsorted(
-            mass.entry * catalogue.links + mass.link, entry * catalogue.links + link
-        )
+        keys = mass.entry * catalogue.links + mass.link  # rising
+        source = torch.searchsorted(keys, entry * catalogue.links + link)
         slot = mass.slot.take(source)
         beta = attention.w[:, :LATENT_HEADS].mean(1).take(paths.entry)
         beta[named] = mass.w.take(source) / mass.total.take(slot).clamp(min=1e-30)
         strength = catalogue.share.take(catalogue.links_to.find(item.take(query), link))
-        relation = torch.zeros_like(beta)
-        relation[named] = (
-            beta[named] * mass.term.take(slot) * strength * gates.values[day, item].take(query)
-        )
+        relation, gate = torch.zeros_like(beta), gates.values[day, item].take(query)
+        relation[named] = beta[named] * mass.term.take(slot) * strength * gate
 
+        # A pair's affinity goes to its paths in proportion to their relation terms.
         weight = relation.masked_fill(paths.link == NO_LINK, 1) + 1e-20
-        share = weight / sums(weight, paths.pair, int(self.histories.lengths[row].sum())).take(
-            paths.pair
-        )
+        pairs = int(self.histories.lengths[row].sum())
+        share = weight / sums(weight, paths.pair, pairs).take(paths.pair)
         gain = attention.gain[row, :LATENT_HEADS] * gates.latent[day, item]
         affinity = share * self._affinity(paths.query, paths.entry, share, item, gain)
         parts = Decomposition(base, paths, beta, affinity + relation, affinity, share)
         query, entry = self.histories.find(row, item) if self.repeats else (row[:0], row[:0])
         if not len(query):
             return parts
-        return parts.with_repeats(
-            query, entry, self.with_repeats[row[query], item[query]] - base[query]
-        )
+        own = self.with_repeats[row[query], item[query]] - base[query]
+        return parts.with_repeats(query, entry, own)
 
     def _affinity(
         self, query: Tensor, entry: Tensor, share: Tensor, item: Tensor, gain: Tensor
@@ -124,9 +119,8 @@ class Scoring:
         cosines.scatter_add_(0, place[audiences.neighbour[targets]].T, audiences.cosine[targets].T)
         near = cosines.take(cell) * w[:, AXIS_HEADS].take(entry)
         mass = sums(near * share, query, len(item))
-        return total + near * (
-            gain[:, AXIS_HEADS] * self.network.saturated(mass) / mass.clamp(min=1e-30)
-        ).take(query)
+        per_unit = gain[:, AXIS_HEADS] * self.network.saturated(mass) / mass.clamp(min=1e-30)
+        return total + near * per_unit.take(query)
 
     def _by_day(self, values: Tensor) -> Tensor:
         return values if len(values) == 1 else look_up(values, self.features.day)
@@ -162,13 +156,10 @@ class Scoring:
                 per_sample_weights=w[:, head].contiguous(),
             )
             terms.append((profile * self.filters[head]) @ axes[:, kind].T)
-        by_item = sums(
-            w[:, AXIS_HEADS], histories.item * H + histories.row, len(audiences.counts) * H
-        )
+        cell = histories.item * H + histories.row
+        by_item = sums(w[:, AXIS_HEADS], cell, len(audiences.counts) * H).view(-1, H)
         neighbour, cosine = map(self._of_candidates, (audiences.neighbour, audiences.cosine))
-        near = F.embedding_bag(
-            neighbour, by_item.view(-1, H), mode="sum", per_sample_weights=cosine
-        )
+        near = F.embedding_bag(neighbour, by_item, mode="sum", per_sample_weights=cosine)
         return [*terms, self.network.saturated(near.T)]
 
     @cached_property
