@@ -53,10 +53,10 @@ class Cooccurrence:
         if min(X.shape) > max(2 * rank, exact_up_to):
             V, variance = _leading(self._times, X.shape[1], rank)
         elif X.shape[0] < X.shape[1]:
-            variance, U = torch.linalg.eigh(torch.from_numpy((X @ X.T).toarray()))
+            variance, U = _eigen(torch.from_numpy((X @ X.T).toarray()))
             V = torch.from_numpy(X.T @ U[:, -rank:].numpy())
         else:
-            variance, V = torch.linalg.eigh(self._counts)
+            variance, V = _eigen(self._counts)
         variance, V = variance[-rank:], V[:, -rank:]
         real = variance > 1e-6 * variance[-1]  # the rest is rounding error
         return F.normalize(V[:, real], dim=0), variance[real]
@@ -74,6 +74,13 @@ class Cooccurrence:
             rows = self.X[first : first + _AT_ONCE]
             product += torch.from_numpy(rows.T @ (rows @ factor))
         return product
+
+
+def _eigen(gram: Tensor) -> tuple[Tensor, Tensor]:
+    """Without the empty rows, on many of which LAPACK can fail to converge."""
+    used = gram.diagonal().nonzero()[:, 0]
+    values, vectors = torch.linalg.eigh(gram[used][:, used])
+    return values, vectors.new_zeros(len(gram), len(used)).index_copy_(0, used, vectors)
 
 
 def _stretches(histories: Histories, stride: int) -> tuple[Tensor, Tensor]:
