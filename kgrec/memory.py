@@ -15,7 +15,7 @@ _FEWER_ROWS = "Use a machine with more memory, or keep fewer rows, such as the l
 
 # Measured peaks: as a multiple of the parsed text, and in bytes for an interaction.
 _READING, _INGEST, _EXPORT, _TRAINING = 2.5, 70, 200, 190
-_VECTORS, _SCORING = 2_000, 250_000_000  # for an item or a value, and for the blocks of ranking
+_VECTORS, _SCORING = 8_000, 500_000_000  # for an item or a value, and for the blocks of ranking
 
 _GB = 1e9
 _OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
