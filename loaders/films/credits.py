@@ -19,25 +19,14 @@ from ..reading.sources import ReadOptions, Source, read_table
 from .matching import match
 from .titles import split_year, with_year
 
+_TITLES = "(movie|film|primary|series)(title|name)"
+_YEARS = "(released?|start|title|movie)year yearofrelease"
 _ROLES = [
     Role("imdb", ("imdbid tconst const imdbtitleid", "imdb (movie)?imdb(link|url)")),
     Role("tmdb", ("tmdbid", "tmdb")),
     Role("id", ("movielensid", "movieid", "itemid filmid", "id item")),
-    Role(
-        "title",
-        (
-            "title",
-            "(movie|film|primary|series)(title|name)",
-            "originaltitle",
-            "movie",
-            "film",
-            "name",
-        ),
-    ),
-    Role(
-        "year",
-        ("year", "(released?|start|title|movie)year yearofrelease", "releasedate", "released"),
-    ),
+    Role("title", ("title", _TITLES, "originaltitle", "movie", "film", "name")),
+    Role("year", ("year", _YEARS, "releasedate", "released")),
     Role("genres", ("genres?", "listedin")),
     Role("kind", ("titletype", "type", "kind", "mediatype contenttype showtype")),
     Role("plot", ("plot", "overview", "description", "synopsis", "summary", "text")),
@@ -53,6 +42,7 @@ _PEOPLE = {
 }
 _JOBS = {"director": "director", "actor": "actor|actress|cast"}
 _NO_FILM = r"(?i)series|show|episode|season|serial|game|podcast|^tv$"
+_RUN_OF_YEARS = r"\d{4} ?(?:–|-$|-\d{4})"
 AMBIGUOUS, UNMATCHED = "ambiguous", "unmatched"
 
 
@@ -79,13 +69,14 @@ def read_credits(
             f"{rows.name} needs a column 'title' or 'movieId', and one of 'director', 'cast' and "
             f"'plot'. Its columns are {columns}. Rename them, or add a header line."
         )
-    if others:
-        rows.notes.append(f"{rows.name}: not used: {listing(list(others.values()))}.")
     _describe_works(rows, people)
     values = one_spelling(value_table(rows, "film", people))
     rows.check()
 
     matches = match(rows, films, trust_ids)
+    idle = [found[role] for role in ("id", "imdb", "tmdb") if role in found.keys() - {*matches.ids}]
+    if unused := [*others.values(), *idle]:
+        rows.notes.append(f"{rows.name}: not used: {listing(unused)}.")
     names = with_year(rows["title"], rows["year"]).set_axis(pd.Index(rows["film"]))
     missed = missed_films(films, matches.links.found, matches.links.ambiguous, names.to_dict())
     film_of = pd.Series(matches.links.found, dtype="str")
@@ -152,9 +143,7 @@ def _describe_works(rows: Rows, people: dict[str, pd.Series]) -> None:
     given = given.astype("str")
     titles, years = split_year(decoded(given["title"].str.slice(0, LONGEST_ID)))
     stated = plain_numbers(given["year"].str.extract(r"((?:18|19|20)\d\d)", expand=False))
-    is_series = given["kind"].str.contains(_NO_FILM) | given["year"].str.contains(
-        r"\d{4} ?(?:–|-$|-\d{4})"
-    )
+    is_series = given["kind"].str.contains(_NO_FILM) | given["year"].str.contains(_RUN_OF_YEARS)
     rows.frame = rows.frame.assign(
         title=titles,
         year=years.fillna(stated.astype("Int64")),

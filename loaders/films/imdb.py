@@ -41,10 +41,8 @@ def open_dumps(path: Path | str) -> Folder:
 def read_imdb(folder: Folder, films: pd.DataFrame, skip_bad_rows: bool) -> Credits:
     """`films` is as `Release.films` gives it."""
     basics = None if "imdb" in films else folder.require(_DUMPS[0])
-    crew_file, (principals_file, names_file) = (
-        folder.find(_DUMPS[1]),
-        map(folder.require, _DUMPS[2:]),
-    )
+    crew_file = folder.find(_DUMPS[1])
+    principals_file, names_file = map(folder.require, _DUMPS[2:])
     files: list[Rows] = []
 
     def read(file: File, use: list[str], sift: Callable[[Rows], None]) -> Rows:

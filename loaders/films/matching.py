@@ -18,16 +18,23 @@ IDS = {"movielens": "this release's id", "imdb": "IMDb id", "tmdb": "TMDB id"}
 class Matches:
     links: Links  # to the rows' `film`, which the rows of one work share
     how: str
+    ids: list[str]  # the columns of ids that were used
 
 
 def match(rows: Rows, films: pd.DataFrame, trust_ids: bool) -> Matches:
     """`rows` have `film`, `title`, `year`, `genres`, `feature`, `people`, and perhaps ids."""
     works = rows.frame.drop_duplicates("film").set_index("film")
     links, how = Links(), []
-    for column, kind in _id_columns(rows.name, works, films, trust_ids).items():
+    ids = _id_columns(rows.name, works, films, trust_ids)
+    for column, kind in ids.items():
         pairs = _by_id(works, column, films, kind)
-        sure = trust_ids or kind != "movielens"
-        pairs = pairs[sure | pairs["same title"] | (pairs["years apart"].fillna(0) <= 1)]
+        if not (sure := trust_ids or kind != "movielens"):
+            # Another title is the film's own under a new name, unless it is another film's.
+            known = set().union(*map(_bare, films["title"]))
+            is_renamed = pairs["title_y"].map(_bare).map(known.isdisjoint).astype(bool)
+            pairs = pairs[
+                pairs["same title"] | (is_renamed & (pairs["years apart"].fillna(0) <= 1))
+            ]
         links.found = dict(zip(pairs["item"], pairs["film"], strict=True)) | links.found
         # An outside id that is none of the release's shows that the row is another work.
         works = works[~works.index.isin(pairs["film"]) & ((works[column] == "") | (not sure))]
@@ -38,7 +45,7 @@ def match(rows: Rows, films: pd.DataFrame, trust_ids: bool) -> Matches:
         by_title = link(rest if how else films, works.drop_duplicates(["title", "year", "people"]))
         links = Links(by_title.found | links.found, by_title.ambiguous)
         how.append("title and year" if works["year"].count() else "title alone")
-    return Matches(links, "by " + ", then ".join(how or ["title"]))
+    return Matches(links, "by " + ", then ".join(how or ["title"]), list(ids))
 
 
 def _id_columns(name: str, works: pd.DataFrame, films: pd.DataFrame, trust: bool) -> dict[str, str]:

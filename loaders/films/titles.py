@@ -12,9 +12,8 @@ _YEAR = r"\(((?:18|19|20)\d\d)(?:[-–]\d{0,4})?\)\)?(?:\s*\((?:V|TV)\))?\s*$"
 def split_year(titles: pd.Series) -> tuple[pd.Series, pd.Series]:
     """Take "Usual Suspects, The (1995)" apart into "The Usual Suspects" and 1995."""
     years = titles.str.extract(_YEAR, flags=re.ASCII, expand=False).astype("float64")
-    return titles.str.replace(_YEAR, "", regex=True).map(_natural).astype("str"), years.astype(
-        "Int64"
-    )
+    bare = titles.str.replace(_YEAR, "", regex=True).map(_natural)
+    return bare.astype("str"), years.astype("Int64")
 
 
 def with_year(titles: pd.Series, years: pd.Series) -> pd.Series:

@@ -65,9 +65,11 @@ class ItemFiles:
         if self.described is None:
             rows = self.events
             evidence = evidence_of_item(rows, others)
-            # Only repeats show that a text is the item's, and no review.
+            # Only an item's repeats show that a text or a year is its own, and not the event's.
             fitting = [
-                n for n, found in evidence.items() if found > 0 or (found == 0 and key(n) != "text")
+                name
+                for name, found in evidence.items()
+                if found > 0 or (found == 0 and key(name) not in ("text", "year"))
             ]
             for role in details:
                 for name in role.candidates([*evidence] if role.chosen else fitting)[:1]:

@@ -107,6 +107,13 @@ def test_a_bare_id_is_tmdbs_if_it_covers_the_release(load):
     assert people(tables) == {"1": ["Bo"], "2": ["Ann"]}
 
 
+def test_ids_that_slip_partway_give_no_film_its_neighbours_people(load):
+    films = [f"{title} (1974),Drama" for title in ("Ash", "Birch", "Cole", "Dunn", "Elm")]
+    tables = load("id,title,director,tmdb\n1,Ash,A,\n2,Birch,B,\n3,Cole,C,\n4,Elm,E,\n", films)
+    assert people(tables) == {"1": ["A"], "2": ["B"], "3": ["C"], "5": ["E"]}
+    assert "not used: 'tmdb'" in tables.notes[0]
+
+
 def test_outside_ids_need_links_csv(load):
     with pytest.raises(KgrecError, match=r"no links\.csv"):
         load("imdb_id,director\ntt0000070,Ann\n")

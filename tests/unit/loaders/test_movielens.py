@@ -143,7 +143,8 @@ def test_credits_of_another_release_join_by_title(release, write, values_of):
     assert directors == [["Alfred Hitchcock"], ["Gus Van Sant"], []]
     assert values_of(tables, "2", "actor") == ["Vince Vaughn", "Anne Heche"]
     assert tables.items["text"].fillna("").tolist() == ["", "A remake.", ""]
-    assert "matched 2 of 3" in tables.notes[0]
+    assert "not used: 'movieId'" in tables.notes[0]
+    assert "matched 2 of 3" in tables.notes[1]
 
 
 def test_ids_that_titles_confirm_find_a_renamed_film(release, values_of):
