@@ -6,6 +6,7 @@ import resource
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -64,7 +65,11 @@ def model_alone(
     data, (name, settings), where = load(dataset), parse_variant(model), pick_device(device)
     arguments = (data, name, name, settings, kgrec.Protocol(), 0, where)
     run, training = timed(train_run, *arguments, deadline=time.monotonic() + longest)
-    ranker, histories, users = Ranker(run), Histories.of(data), data["user"].ids
+    ranker, histories, users = (
+        Ranker(run),
+        replace(Histories.of(data), later=True),
+        data["user"].ids,
+    )
     rows = torch.arange(min(len(users), _EXPLAINED_USERS))
     lists = ranker.recommend(users[: len(rows)], histories.select(rows), 10)
     seconds = {

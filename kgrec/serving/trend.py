@@ -28,6 +28,7 @@ class TrendFollower:
         self._index, self._info, self._alone = index, info, alone
         self._trained = self._model.trend.state_dict() if self._model else {}
         self._next_seq, self._following = info.next_seq, Lock()
+        self._followed: list[Events] = []
 
     @property
     def as_of(self) -> float | None:
@@ -47,8 +48,16 @@ class TrendFollower:
                 ratings = ratings.where(scale.holds(ratings), torch.nan)
             columns = item, torch.tensor(time, dtype=torch.float64), ratings
             events = (*columns, *(torch.tensor(mark, dtype=torch.bool) for mark in marks))
+            new = Events(*(column[item >= 0] for column in events))
+            self._followed.append(new)
             with self._alone():
-                self._model.follow(Events(*(column[item >= 0] for column in events)))
+                # A late event can fill an idle gap, which moves the clock for all after it.
+                if (new.time < (self.as_of or 0)).any():
+                    self._model.restore(self._trained)
+                    self._followed = [
+                        new := Events(*map(torch.cat, zip(*self._followed, strict=True)))
+                    ]
+                self._model.follow(new)
             self._next_seq = until
 
     def rewind(self) -> None:
@@ -56,4 +65,4 @@ class TrendFollower:
         with self._following, self._alone():
             if self._model:
                 self._model.restore(self._trained)
-                self._next_seq = self._info.next_seq
+                self._next_seq, self._followed = self._info.next_seq, []
