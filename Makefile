@@ -20,8 +20,9 @@ demo: .venv/installed
 	$(BIN)/kgrec demo
 	@echo "To have the kgrec command in this shell: . $(BIN)/activate" >&2
 
+# Two processes with a server each, since a test and its server mostly wait for each other.
 test: .venv/installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 # The same integration tests on the oldest Neo4j that kgrec supports.
 test-5.26: .venv/installed-dev

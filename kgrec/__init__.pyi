@@ -19,6 +19,7 @@ from .api.serving import why as why
 from .api.training import export as export
 from .api.training import publish as publish
 from .api.training import train as train
+from .api.wording import wording as wording
 from .data.snapshot import load_snapshot as load_snapshot
 from .data.snapshot import save_snapshot as save_snapshot
 from .diagnostics import doctor as doctor
@@ -29,6 +30,7 @@ from .results.explanation import Explanation as Explanation
 from .results.explanation import Observed as Observed
 from .results.explanation import Recommendations as Recommendations
 from .results.explanation import SimilarItems as SimilarItems
+from .results.reasons import Evidence as Evidence
 from .results.reasons import Reason as Reason
 from .server.backups import backup as backup
 from .server.backups import restore as restore

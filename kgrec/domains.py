@@ -11,12 +11,13 @@ class Domain:
     label: str  # the node label that people expect
     noun: str
     verb: str  # past tense, as in "you watched"
+    present: str
 
 
 DOMAINS = {
-    "movie": Domain("Movie", "film", "watched"),
-    "song": Domain("Song", "song", "listened to"),
-    "artist": Domain("Artist", "artist", "listened to"),
-    "product": Domain("Product", "product", "bought"),
-    "item": Domain("Item", "item", "chose"),
+    "movie": Domain("Movie", "film", "watched", "watch"),
+    "song": Domain("Song", "song", "listened to", "listen to"),
+    "artist": Domain("Artist", "artist", "listened to", "listen to"),
+    "product": Domain("Product", "product", "bought", "buy"),
+    "item": Domain("Item", "item", "chose", "choose"),
 }

@@ -12,6 +12,7 @@ from kgrec.ratings import Scale, checked_rating
 
 MAX_K = 10_000
 LONGEST_HISTORY = 10_000
+MOST_STEERING = 20  # each multiplies, and the scores must stay finite
 
 # {"genre": "Comedy"}, {"genre": ["Comedy", "Drama"]}, or texts such as "genre=Comedy|Drama".
 Where: TypeAlias = Mapping[str, str | Sequence[str]] | Sequence[str]

@@ -42,6 +42,7 @@ COLUMNS: dict[str, dict[str, tuple[str, Any]]] = {
         "derived": ("bool", False),
     },
 }
+PARENT = ["type", "id", "parent_type", "parent"]
 
 
 @dataclass
@@ -72,6 +73,7 @@ class Tables:
     values        one row for each item and value, such as a film and its director.
     relations     item-item edges. A loader gives only those stated outright, never `derived` ones.
     repeats       made by `tidy`: every event of the pairs whose rows it has merged, oldest first.
+    parents       with the columns of `PARENT`. A value is given by its id or its name.
     """
 
     name: str
@@ -92,6 +94,7 @@ class Tables:
     reread: "Callable[[Tables, dict[str, Any], pd.DataFrame], Tables] | None" = None
     only_to_append: str = ""  # why these tables cannot be a whole dataset
     repeats: pd.DataFrame = field(default_factory=pd.DataFrame)
+    parents: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def tidy(self) -> Self:
         """Give every table all its columns, merge repeats and complete the catalogue."""
@@ -119,6 +122,11 @@ def among(ids: pd.Series, wanted: "pd.Series | pd.Index") -> pd.Series:
     """As `isin`, which is slow where many texts are wanted."""
     texts = (pa.array(each, pa.large_string()) for each in (ids, wanted))
     return pd.Series(np.asarray(pc.is_in(*texts)), ids.index)
+
+
+def rows_among(rows: pd.DataFrame, others: pd.DataFrame, key: list[str]) -> np.ndarray:
+    joined = rows[key].merge(others[key].drop_duplicates(), how="left", indicator=True)
+    return (joined["_merge"] == "both").to_numpy()
 
 
 def _with_columns(frame: pd.DataFrame, columns: dict[str, tuple[str, Any]]) -> pd.DataFrame:

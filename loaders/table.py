@@ -17,6 +17,7 @@ from .options import Encoding, PathOrFrame, SkipBadRows, Texts
 from .own import items as own
 from .own.interactions import COUNT, RATING, TIME, USER, given_split, has_times, parse_interactions
 from .own.item_files import ItemFiles
+from .own.parents import read_parents
 from .reading.columns import Role, key, listing, take_roles
 from .reading.files import File
 from .reading.rows import Rows, finished
@@ -82,6 +83,10 @@ def load(
     test: Annotated[
         PathOrFrame | None, typer.Option(help="More interactions, held out for the test.")
     ] = None,
+    parents: Annotated[
+        PathOrFrame | None,
+        typer.Option(help="Values' parents, in columns such as director and country."),
+    ] = None,
 ) -> Tables:
     """Your own CSV, TSV, Parquet, JSON Lines or xlsx files (in Python, data frames too)."""
     _check_choice("--domain", domain, list(DOMAINS))
@@ -115,6 +120,10 @@ def load(
         parts.add_pairs(relations)
     parts.add_from_events(others, details)
     fields = parts.fields(_separators(list_separator))
+    files = parts.files
+    if parents is not None:
+        rows, fields["parents"] = read_parents(parents, reading)
+        files = [*files, rows]
     tables = Tables(
         _name_of(interactions),
         given_split(split),
@@ -122,7 +131,7 @@ def load(
         domain=domain,
         **fields,
     )
-    return finished(tables, [*split.values()], parts.files)
+    return finished(tables, [*split.values()], files)
 
 
 def _name_of(source: Source) -> str:

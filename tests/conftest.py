@@ -44,6 +44,7 @@ def isolated_home(tmp_path_factory):
     The home that KGREC_TEST_HOME names is reused, and its server left running for the next time.
     """
     reused = os.environ.get("KGREC_TEST_HOME")
+    reused = reused and reused + os.environ.get("PYTEST_XDIST_WORKER", "")
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("NEO4J_")]:
             patch.delenv(name)

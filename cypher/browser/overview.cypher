@@ -31,7 +31,7 @@ CALL (d) {
   UNION ALL
   MATCH (value:KgValue {load: d.load})
   WHERE value.type IS NOT NULL AND value.id IS NOT NULL
-  WITH value ORDER BY value.type, COUNT { (value)<--() } DESC, value.name
+  WITH value ORDER BY value.type, COUNT { (value)<--(:KgItem) } DESC, value.name
   RETURN 'values: ' + value.type AS part, count(*) AS count, collect(value.name)[..3] AS largest,
          [] AS paths
 

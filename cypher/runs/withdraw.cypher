@@ -5,6 +5,6 @@ MATCH (user:KgUser {load: $load, id: id})
 USING INDEX SEEK user:KgUser(load, id)
 SET user.stale = $stale
 WITH user
-MATCH (user)-[edge:RECOMMENDED|ATTENDS|BECAUSE]->(:KgItem|KgRelationType)
+MATCH (user)-[edge:RECOMMENDED|ATTENDS|BECAUSE|ADDS]->(:KgItem|KgRelationType)
 WHERE edge.run = coalesce($run, edge.run)
 DELETE edge

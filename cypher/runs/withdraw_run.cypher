@@ -2,5 +2,5 @@
 UNWIND $users AS id
 MATCH (user:KgUser {load: $load, id: id})
 USING INDEX SEEK user:KgUser(load, id)
-MATCH (user)-[edge:RECOMMENDED|ATTENDS|BECAUSE {run: $run}]->(:KgItem|KgRelationType)
+MATCH (user)-[edge:RECOMMENDED|ATTENDS|BECAUSE|ADDS {run: $run}]->(:KgItem|KgRelationType)
 DELETE edge

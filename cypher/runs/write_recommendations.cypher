@@ -11,7 +11,17 @@ CREATE (user)-[edge:RECOMMENDED]->(item)
 SET edge = top {
   .*, run: $run, caption: '#' + toString(top.rank) + ' score ' + toString(round(top.score, 2))
 }
-// Browser can caption only a stored edge, so the reasons that it draws get one each.
+// Browser can caption only a stored edge, so each part of the score that it draws gets one.
+FOREACH (part IN CASE top.basis WHEN 'contribution' THEN [
+  ['base', top.base],
+  ['rest', reduce(sum = top.rest, each IN top.reason_contributions[3..] | sum + each)]
+] ELSE [] END |
+  CREATE (user)-[:ADDS {
+    run: $run, rank: top.rank,
+    caption: part[0] + CASE WHEN part[1] < 0 THEN ' -' ELSE ' +' END
+      + toString(abs(round(part[1], 2)))
+  }]->(item)
+)
 WITH user, top
 CALL (user, top) {
   UNWIND range(0, size(top.reason_items[..3]) - 1) AS place

@@ -8,6 +8,7 @@ from urllib.parse import urlencode, urlsplit
 
 from kgrec.api.queries import (
     completed_parameters,
+    found_nothing,
     resolved_parameters,
     shipped_name,
     shipped_queries,
@@ -42,7 +43,7 @@ def browser_link(name: str, /, *, page: str | None = None, **parameters: Any) ->
     with connect() as db:
         dataset = find_dataset(db, parameters["dataset"])
         parameters |= {"dataset": dataset.name, **resolved_parameters(db, dataset, parameters)}
-        if not db.run_text(text, parameters):
+        if found_nothing(db.run_text(text, parameters)):
             require_published(dataset)
             raise KgrecError(
                 f"The query {shipped} finds nothing to draw in the published run. It holds each "

@@ -1,6 +1,7 @@
 """The shipped Browser queries, and any Cypher that only reads."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from kgrec.errors import KgrecError
@@ -47,9 +48,16 @@ def query(name_or_cypher: str, /, **parameters: Any) -> list[dict[str, Any]]:
                 records = result.fetch(MOST_ROWS + 1)
                 if len(records) > MOST_ROWS:
                     raise KgrecError(f"The query returns over {MOST_ROWS:,} rows. Add a LIMIT.")
-    if name and dataset and not records and ".published" in text:
-        require_published(dataset)
+    if name and dataset and found_nothing(records):
+        if ".published" in text:
+            require_published(dataset)
+        return []
     return [plain(dict(record)) for record in records]
+
+
+def found_nothing(records: Sequence[Any]) -> bool:
+    """A shipped query then gives Browser one row with only a note."""
+    return all(record.get("note") for record in records)
 
 
 def shipped_name(name_or_cypher: str) -> str | None:

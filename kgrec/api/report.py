@@ -25,8 +25,9 @@ from kgrec.training import store
 from kgrec.training.devices import pick_device
 from kgrec.training.run import baseline_metrics, digest_of
 from kgrec.training.store import RunInfo
+from kgrec.training.verdict import verdict
 
-_ITEMS_SHOWN = 3
+_ITEMS_SHOWN = 5
 _FAITHFULNESS_USERS = 100
 
 
@@ -56,6 +57,7 @@ def report(
         page = render(
             "report.html",
             info=info,
+            verdict=verdict(info),
             exact=ranker.model.exact,
             metrics=_beside_baselines(info, training_data(current.name, None)),
             attention=_mean_attention(db, current, ranker, everyone),
@@ -78,6 +80,8 @@ def _beside_baselines(info: RunInfo, data: HeteroData) -> dict[str, dict[str, fl
             metrics[other.name] = other.metrics["test"]
     name = "pmf" if protocol.rates else "ease-recent" if data.ordered else "ease"
     recorded = {f"{protocol.baseline} (baseline)": info.metrics[protocol.baseline]}
+    if info.details.get("rival") == "trending":
+        recorded["trending (baseline)"] = info.metrics["rival"]
     if digest_of(data) == info.digest:
         split = make_split(data, protocol)
         metrics[f"{name} (baseline)"] = baseline_metrics(name, data, split, pick_device())

@@ -26,9 +26,14 @@ class _Stranger(TypedDict, total=False):
     ratings: Ratings | None
 
 
-class _Asking(_Stranger, total=False):
-    without: Ids
+class _Steered(_Stranger, total=False):
+    more: Ids
+    less: Ids
     when: When
+
+
+class _Asking(_Steered, total=False):
+    without: Ids
 
 
 class _Choice(TypedDict, total=False):
@@ -38,10 +43,9 @@ class _Choice(TypedDict, total=False):
     where: Where
 
 
-class _Listing(_Stranger, _Choice, total=False):
+class _Listing(_Steered, _Choice, total=False):
     seen: bool
     again: bool
-    when: When
 
 
 def recommend(
@@ -55,6 +59,7 @@ def recommend(
 
     `ratings` go with the history. `allow`, `deny`, `where`, `seen` and `again` choose what may be
     listed. `when` is "later" for the next visit, or "now" for the next action in this one.
+    `more` and `less` scale the paths of history items, of values given as TYPE=VALUE, or of types.
     """
     with Recommender(dataset, run) as recommender:
         return recommender.recommend(user, **options)

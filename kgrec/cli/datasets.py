@@ -1,6 +1,7 @@
-"""`kgrec datasets`, `runs`, `drop` and `forget`."""
+"""`kgrec datasets`, `runs`, `drop`, `forget` and `wording`."""
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -14,7 +15,7 @@ _HEADLINE_METRICS = ("ndcg@10", "rmse")
 
 
 def register(app: typer.Typer) -> None:
-    for command in (datasets, runs, drop, forget):
+    for command in (datasets, runs, drop, forget, wording):
         app.command()(command)
 
 
@@ -101,6 +102,25 @@ def forget(
     lines = [f"Erased the user {each}." for each in forgotten.users]
     lines += [f"Retired the item {each}." for each in forgotten.items]
     print_text("\n".join(lines + forgotten.notes))
+
+
+def wording(
+    file: Annotated[
+        Path | None,
+        typer.Argument(help="Your own, as TOML. Without it, the present one is printed."),
+    ] = None,
+    reset: Annotated[bool, typer.Option("--reset", help="Go back to kgrec's own.")] = False,
+    dataset: options.Dataset = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show or replace the wording of the customers' sentences, in any language."""
+    from kgrec.api.wording import wording
+
+    text = wording(file, reset=reset, dataset=dataset)
+    if as_json:
+        print_json({"wording": text})
+    else:
+        print_text("The sentences now have that wording." if file or reset else text)
 
 
 def _headline(metrics: dict[str, Any] | None) -> str:

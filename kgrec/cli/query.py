@@ -11,7 +11,7 @@ from kgrec.errors import KgrecError
 from kgrec.terminal import notify
 
 _ID_PARAMETERS = ("dataset", "user", "item")
-_PICTURE = "paths"  # a shipped query's column for Browser, which the others put in words
+_FOR_BROWSER = ("paths", "note")  # a shipped query's picture, and why it has no rows
 
 
 def register(app: typer.Typer) -> None:
@@ -47,8 +47,7 @@ def query(
             parameters["dataset"] = dataset
         rows = queries.query(name_or_cypher, **parameters)
         if shipped and not as_json:
-            for row in rows:
-                row.pop(_PICTURE, None)
+            rows = [{k: cell for k, cell in row.items() if k not in _FOR_BROWSER} for row in rows]
     if as_json:
         print_json(rows)
     elif rows:

@@ -16,8 +16,7 @@ def print_recommendations(result: Recommendations) -> None:
         seen = ", seen" if item.seen else ""
         figure = f"popularity {item.score:,.0f}" if result.popular else f"score {item.score:.2f}"
         print_text(f"\n{item.rank:>2}. {item.name}   [id {item.id}, {figure}{seen}]")
-        for sentence in () if result.popular else item.sentences:
-            print_text(f"    {sentence}")
+        print_text(f"    {item.sentence}")
     if not result.items:
         print_text("Nothing is left to recommend: every item is in the history or filtered out.")
 
@@ -46,7 +45,8 @@ def print_similar(result: SimilarItems) -> None:
 def print_explanation(result: Explanation, top: int) -> None:
     whom = "this history" if result.user is None else f"user {result.user}"
     print_text(f"{result.name} ranks {result.rank} for {whom}.")
-    print_text("\n".join(result.sentences) + "\n")
+    sentence, *account = result.sentences
+    print_text("\n".join([sentence, "", *account, ""]))
     if result.basis == "contribution":
         _print_contributions(result, top)
     elif result.basis == "attention":

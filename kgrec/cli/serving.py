@@ -30,6 +30,15 @@ Where = Annotated[
         help="Such as genre=Comedy, or 'genre=Comedy|Drama' for either. Repeated, all must hold.",
     ),
 ]
+More = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="X",
+        help="Count these paths four times: a history item's, a TYPE=VALUE's or a type's. "
+        "Can be repeated.",
+    ),
+]
+Less = Annotated[list[str] | None, typer.Option(metavar="X", help="Count them a quarter.")]
 Moment = Annotated[
     When, typer.Option(help="For the next visit, or for the next action in this one.")
 ]
@@ -55,6 +64,8 @@ def recommend(
     where: Where = None,
     seen: Annotated[bool, typer.Option("--seen", help="List history items too.")] = False,
     again: Annotated[bool, typer.Option("--again", help="List only history items.")] = False,
+    more: More = None,
+    less: Less = None,
     when: Moment = "later",
     dataset: options.Dataset = None,
     run: options.Run = None,
@@ -69,12 +80,15 @@ def recommend(
         raise KgrecError("--all and --out FILE.csv go together.")
     if ratings is not None and history is None:
         raise KgrecError("--ratings goes with --history.")
+    if everyone and (more or less):
+        raise KgrecError("--more and --less steer one list, so they do not go with --all.")
     asked = _choice(k, allow, deny, where)
     asked.update(seen=seen, again=again, when=when, dataset=dataset, run=run)
     if out is not None:
         _save_all(out, asked, as_json)
         return
     asked.update(history=history, ratings=None if ratings is None else split_lists([ratings]))
+    asked.update(more=more or (), less=less or ())
     _show(serving.recommend(user, **asked), results.print_recommendations, as_json)
 
 
@@ -102,6 +116,8 @@ def why(
     ] = None,
     top: Annotated[int, typer.Option(min=1, help="Rows to print. --json has all.")] = 10,
     out: Annotated[Path | None, typer.Option(help="Also write an .svg or .graphml file.")] = None,
+    more: More = None,
+    less: Less = None,
     when: Moment = "later",
     dataset: options.Dataset = None,
     run: options.Run = None,
@@ -111,6 +127,7 @@ def why(
     from kgrec.api import serving
 
     scope: dict[str, Any] = {"without": without or (), "when": when, "dataset": dataset, "run": run}
+    scope.update(more=more or (), less=less or ())
     contrast = None if instead_of is None else serving.contrast(user, item, instead_of, **scope)
     told = [contrast.chosen, contrast.other] if contrast else [serving.why(user, item, **scope)]
     for seen in (explanation.id for explanation in told if explanation.seen):

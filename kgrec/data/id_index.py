@@ -71,6 +71,39 @@ class IdIndex:
             passing &= torch.zeros_like(passing).index_fill_(0, items, True)
         return passing
 
+    def steered(self, name: str) -> tuple[list[int], list[int]]:
+        """The items and the links that a type, a TYPE=VALUE or an item's id stands for."""
+        if not self.names_links(name):
+            return [int(self.number(name))], []
+        type_, equals, value = name.partition("=")
+        of_type = self._links_by_type[_folded(type_)]
+        if not equals:
+            return [], list(chain.from_iterable(of_type.values()))
+        ids = (
+            [value]
+            if value in of_type
+            else [self.values[n][1] for n in self._values_named(type_, value)]
+        )
+        return [], [link for id_ in ids for link in of_type.get(id_, ())]
+
+    def names_links(self, name: str) -> bool:
+        return _folded(name.partition("=")[0]) in self._links_by_type
+
+    def steering_name(self, *, item: int | None = None, link: int = NO_LINK) -> str | None:
+        """One that `steered` takes for this item or link alone, if there is any."""
+        if item is not None:
+            return None if self.names_links(self.ids[item]) else self.ids[item]
+        type_, value, _, given = self.links[link]
+        return None if value is None or given else f"{type_}={value}"
+
+    @cached_property
+    def _links_by_type(self) -> dict[str, dict[str | None, list[int]]]:
+        types = map(_folded, [LATENT, REPEAT, *self._data.relation_types])
+        found: dict[str, dict[str | None, list[int]]] = {type_: {} for type_ in types}
+        for link, (type_, value, _, _) in self.links.items():
+            found[_folded(type_)].setdefault(value, []).append(link)
+        return found
+
     @cached_property
     def links(self) -> dict[int, Link]:
         catalogue, labels = self._catalogue, [*self._data.relation_values, None]

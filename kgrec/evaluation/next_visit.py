@@ -38,11 +38,20 @@ def split_by_visit(
 
 
 def questions(
-    visits: Visits, asked: Tensor, liked_from: float, items: int, protocol: Protocol
+    visits: Visits,
+    asked: Tensor,
+    liked_from: float,
+    items: int,
+    protocol: Protocol,
+    following: Tensor | None = None,
 ) -> Holdout:
-    """For those of these visits in which something was liked, by their time. Repeats count."""
+    """For those of these visits in which something was liked, by their time. Repeats count.
+
+    `following` says for every visit how many of the next ones add their items to its own.
+    """
     events, asked = visits.events, asked[visits.start[asked].argsort(stable=True)]
-    sizes, row = visits.ptr.diff()[asked], visits.row[asked]
+    end = asked + 1 if following is None else asked + 1 + following[asked]
+    sizes, row = visits.ptr[end] - visits.ptr[asked], visits.row[asked]
     before = visits.ptr[asked] - events.ptr[row]
     taken = events.cut(row, before, sizes).merged()
     liked = taken.where(~(taken.rating < liked_from))

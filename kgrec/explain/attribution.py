@@ -7,6 +7,7 @@ from torch import Tensor
 
 from kgrec.data.histories import Histories
 from kgrec.data.ragged import order_within, pointers, sums
+from kgrec.explain.steering import Steering
 from kgrec.models.base import Model
 
 TYPICAL_ITEMS = 24
@@ -41,7 +42,12 @@ def typical_items(counts: Tensor) -> Tensor:
 
 @torch.no_grad()
 def attribute(
-    model: Model, histories: Histories, row: Tensor, item: Tensor, typical: Tensor
+    model: Model,
+    histories: Histories,
+    row: Tensor,
+    item: Tensor,
+    typical: Tensor,
+    steering: Steering | None = None,
 ) -> Attribution:
     """Take apart the score of `item[q]` for history `row[q]`, and compare it with typical ones."""
     device, queries = model.device, len(item)
@@ -52,6 +58,7 @@ def attribute(
     parts = model.decompose(
         histories, torch.cat([row, typical_row]), torch.cat([item, typical_item])
     )
+    parts = steering.scale(parts, histories) if steering else parts
 
     is_own = parts.paths.query < queries
     own = is_own.nonzero()[:, 0]

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import torch
@@ -13,9 +13,13 @@ from kgrec.data.histories import Histories
 from kgrec.data.id_index import IdIndex
 from kgrec.data.ragged import batches_by_size, pointers, spans, sums
 from kgrec.explain.attribution import TYPICAL_ITEMS, attribute, take, typical_items
+from kgrec.explain.evidence import Witness
+from kgrec.explain.steering import Steering
+from kgrec.explain.telling import Teller
 from kgrec.models.base import Model
 from kgrec.results.explanation import Explanation
-from kgrec.results.reasons import TOP_REASONS, Basis, Reason
+from kgrec.results.reasons import TOP_REASONS, Basis, Evidence, Reason
+from kgrec.results.wording import Wording
 
 _BLOCK_PATHS = 1 << 17
 
@@ -31,8 +35,9 @@ class Listed:
 
 
 class Explainer:
-    def __init__(self, model: Model, index: IdIndex) -> None:
+    def __init__(self, model: Model, index: IdIndex, witness: Witness, wording: Wording) -> None:
         self.model, self.index, self.typical = model, index, typical_items(model.counts)
+        self._witness, self._wording = witness, wording
 
     def lists(
         self,
@@ -40,6 +45,7 @@ class Explainer:
         histories: Histories,
         listed: Listed,
         from_the_rest: bool,
+        steering: Steering | None = None,
     ) -> Iterator[Explanation]:
         """A bounded number of paths at a time, however long the histories and the lists are.
 
@@ -50,8 +56,9 @@ class Explainer:
         # The typical items are taken apart once for each history, and a seen item needs its own.
         compared = TYPICAL_ITEMS if from_the_rest else TYPICAL_ITEMS * (listed.rank == 1)
         paths = (histories.lengths[listed.row] + 1) * (1 + compared)
+        asking = partial(self.explain, limit=TOP_REASONS, teller=Teller(), steering=steering)
         if not from_the_rest and paths.sum() <= _BLOCK_PATHS:
-            yield from self.explain(users, histories, listed, histories.lengths, TOP_REASONS)
+            yield from asking(users, histories, listed, histories.lengths)
             return
         for part in batches_by_size(paths, _BLOCK_PATHS):
             row, item, score, rank = (column[part] for column in vars(listed).values())
@@ -62,7 +69,7 @@ class Explainer:
                 rows, row = row.unique_consecutive(return_inverse=True)
                 block = histories.select(rows)
             named, asked = [users[n] for n in rows.tolist()], Listed(row, item, score, rank)
-            yield from self.explain(named, block, asked, histories.lengths[rows], TOP_REASONS)
+            yield from asking(named, block, asked, histories.lengths[rows])
 
     def explain(
         self,
@@ -71,9 +78,13 @@ class Explainer:
         listed: Listed,
         whole: Tensor,
         limit: int | None,
+        teller: Teller,
+        steering: Steering | None,
     ) -> list[Explanation]:
         """`whole` is each history's length before the item to explain was taken out of it."""
-        found = attribute(self.model, histories, listed.row, listed.item, self.typical)
+        found = attribute(self.model, histories, listed.row, listed.item, self.typical, steering)
+        histories = histories.to(found.base.device)
+        strands = self._witness.strands(found, histories, listed.item)
         lengths = found.ptr.diff() if limit is None else found.ptr.diff().clamp_(max=limit)
         _, kept = spans(found.ptr[:-1], lengths)
         rest, rest_lift = (
@@ -91,26 +102,37 @@ class Explainer:
         explanations = []
         repeats = set(histories.find(listed.row, listed.item)[0].tolist())
         had, has = whole.tolist(), histories.lengths.tolist()
-        columns = (found.base, found.base_lift, rest, rest_lift)
-        for q, (row, item, score, rank, base, base_lift, left, left_lift) in enumerate(
+        from_paths = sums(found.lift, found.query, len(lengths))
+        columns = (found.base, found.base_lift, rest, rest_lift, from_paths)
+        for q, (row, item, score, rank, base, base_lift, left, left_lift, lift) in enumerate(
             _rows(*vars(listed).values(), *columns)
         ):
             basis = usual if had[row] else "popularity"
             if basis != "contribution":
                 base, base_lift = score, 0.0
+            own, personal = tuple(reasons[ptr[q] : ptr[q + 1]]), self.model.knows_users
+            on_base = self._witness.base(item, base_lift, personal=personal and bool(had[row]))
+            if basis == "attention" and own:
+                evidence: tuple[Evidence, ...] = (
+                    Evidence("attention", 0, {}, own[0].item, own[0].item_name),
+                )
+            else:
+                evidence = teller.choose(rank, strands[q], on_base, lift)
             explanations.append(
                 Explanation(
                     *(users[row], self.index.ids[item], self.index.names[item], score),
                     base=base,
                     base_lift=base_lift,
-                    reasons=tuple(reasons[ptr[q] : ptr[q + 1]]),
+                    reasons=own,
                     rest=left,
                     rest_lift=left_lift,
                     rank=rank,
                     domain=self.index.domain,
-                    personal_base=self.model.knows_users,
+                    personal_base=personal,
                     basis=basis,
                     seen=has[row] < had[row] or q in repeats,
+                    sentence=self._wording.tell(evidence[0]),
+                    evidence=evidence,
                 )
             )
         return explanations

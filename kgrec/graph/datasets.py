@@ -29,6 +29,7 @@ class Dataset:
     forgotten: tuple[str, ...] = ()  # see forgotten.py
     rating_scale: tuple[float, ...] = ()  # the lowest and the highest, if the user stated them
     choices: str = "{}"  # `Tables.choices`, as JSON
+    wording: str = ""  # its own sentences, as TOML
     labels: tuple[str, ...] = ()  # the plain labels that its nodes carry
     timed: bool = False
     observed: bool = False  # whether `observe` has recorded anything

@@ -8,11 +8,12 @@ from dataclasses import replace
 from kgrec.errors import KgrecError
 from kgrec.graph.connection.database import Database
 from kgrec.graph.datasets import Dataset
-from kgrec.graph.read.export import read_values
+from kgrec.graph.read.export import read_parents, read_values
 from kgrec.graph.read.lookup import stored_ratings
 from kgrec.graph.write.fingerprint import batch_digest, fingerprint
 from kgrec.graph.write.forgotten import without_forgotten
 from kgrec.ingestion.filters import without_items, without_sparse
+from kgrec.ingestion.parents import with_parents
 from kgrec.ingestion.storable import storable
 from kgrec.memory import check_ingest
 from kgrec.ratings import Scale, checked_rating, read_scale
@@ -26,6 +27,8 @@ def prepared(tables: Tables, append: bool) -> Tables:
     check_ingest(len(tables.interactions))
     tables = storable(tables)
     tables.accounts, tables.notes = deepcopy(tables.accounts), list(tables.notes)
+    if len(tables.parents) and not append:
+        tables = storable(with_parents(tables))
     if tables.interactions.empty and not append:
         raise KgrecError("There are no interactions to load. Check the file and its columns.")
     if tables.only_to_append and not append:
@@ -69,6 +72,8 @@ def new_rows(db: Database, dataset: Dataset, tables: Tables) -> tuple[Tables, tu
             tables.reread(tables, json.loads(dataset.choices), read_values(db, dataset))
         )
         tables.notes[:], rows.notes = rows.notes, tables.notes
+    if len(known := read_parents(db, dataset)) or len(rows.parents):
+        rows = storable(with_parents(rows, read_values(db, dataset), known))
     if not {batch, fingerprint(tables)}.isdisjoint(dataset.batches):
         rows = account_for(rows, replace(rows, interactions=rows.interactions[:0]), _TAKEN)
     rows = account_for(rows, without_items(rows, dataset.retired), "the item was retired")

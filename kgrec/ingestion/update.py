@@ -53,7 +53,7 @@ def create(
             confirm(f"Replacing {former.name}", describe_loss(lock.db, former))
         if labels is None and bool(former.labels) != lock.db.server.managed:  # not the default
             labels = bool(former.labels)
-        settings = {"max_edges": former.max_edges} | settings
+        settings = {"max_edges": former.max_edges, "wording": former.wording} | settings
     return store(lock, tables, replacing=former, labels=labels, **settings)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kgrec.results.reasons import Reason, ScoreParts
-from kgrec.results.sentences import describe
+from kgrec.results.sentences import account
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -21,12 +21,17 @@ class Explanation(ScoreParts):
 
     @property
     def sentences(self) -> list[str]:
-        """The top reasons in words, strongest first."""
-        return describe(self)
+        """The one for a customer, and then the account for an analyst."""
+        return [self.sentence, *account(self)]
 
     def to_dict(self) -> dict[str, Any]:
         reasons = [dict(vars(reason)) for reason in self.reasons]  # `asdict` is 20 times slower
-        return vars(self) | {"reasons": reasons, "sentences": self.sentences}
+        return vars(self) | {
+            "reasons": reasons,
+            "evidence": [dict(vars(each)) for each in self.evidence],
+            "held_back": self.held_back and asdict(self.held_back),
+            "sentences": self.sentences,
+        }
 
     def to_frame(self) -> "pd.DataFrame":
         """One row for each reason."""
@@ -126,7 +131,7 @@ class Recommendations:
         """One row for each item."""
         import pandas as pd
 
-        rows = [(i.rank, i.id, i.name, i.score, i.sentences[0]) for i in self.items]
+        rows = [(i.rank, i.id, i.name, i.score, i.sentence) for i in self.items]
         return pd.DataFrame(rows, columns=["rank", "id", "name", "score", "why"])
 
     def _repr_html_(self) -> str:
@@ -149,6 +154,15 @@ class Observed:
     def to_dict(self) -> dict[str, Any]:
         top = self.recommendations
         return vars(self) | {"recommendations": top.to_dict() if top else None}
+
+
+@dataclass(frozen=True)
+class Completions:
+    users: list[str]
+    items: list[dict[str, str]]  # each an id and a name
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
 
 
 @dataclass(frozen=True)

@@ -73,6 +73,7 @@ def to_svg(explanation: ScoreParts, limit: int = PICTURE_REASONS) -> Markup:
         strongest=strongest,
         width=_WIDTH,
         height=rows * _ROW_HEIGHT,
+        total=_total(explanation, limit),
     )
 
 
@@ -86,6 +87,17 @@ def save(explanation: ScoreParts, path: Path) -> None:
         else:
             graphml = "\n".join(nx.generate_graphml(to_networkx(explanation)))
             draft.write_text(printable(graphml), encoding="utf-8")
+
+
+def _total(parts: ScoreParts, limit: int) -> str:
+    if parts.basis != "contribution":
+        return ""
+    drawn = sum(reason.contribution for reason in parts.reasons[:limit])
+    others = parts.score - parts.base - drawn
+    return (
+        f"score {parts.score:.2f} = base {parts.base:+.2f}, these paths {drawn:+.2f}, "
+        f"all other paths {others:+z.2f}"
+    )
 
 
 def _relation_node(reason: Reason) -> str:

@@ -1,9 +1,9 @@
 """A score taken apart into its paths."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
-TOP_REASONS = 5  # those that a recommendation keeps, and that sentences are made from
+TOP_REASONS = 5  # those that a recommendation keeps
 
 # What the reasons are: exact parts of the score; only where the model looked; or none, because an
 # empty history gets the popular items.
@@ -27,6 +27,39 @@ class Reason:
     given: bool = False  # the path is a RELATED edge given outright, not a shared value
 
 
+# What one sentence tells: all paths through a value; the audience that a history item shares with
+# the item; an edge given outright; a repeat; the base; or, without exact parts, the attention.
+Kind = Literal["value", "audience", "link", "repeat", "base", "attention"]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A part of the lift, with counts that the graph can confirm. docs/explanations.md has them."""
+
+    kind: Kind
+    lift: float
+    counts: dict[str, float] = field(default_factory=dict)
+    item: str | None = None  # the history item that it names
+    item_name: str | None = None
+    type: str | None = None
+    value: str | None = None
+    value_name: str | None = None
+
+
+@dataclass(frozen=True)
+class HeldBack:
+    """How far an item is from the top ten, and the fewest presses found that bring it in."""
+
+    last: str  # the name of the item in tenth place
+    gap: float  # to that item's score, of which:
+    base_gap: float
+    item_name: str | None  # the history item whose paths favour that one most
+    item_gap: float
+    more: tuple[str, ...] = ()  # as `more` and `less` take them. Both are empty if none was found.
+    less: tuple[str, ...] = ()
+    rank: int | None = None  # after that change
+
+
 @dataclass(frozen=True)
 class ScoreParts:
     """`base`, the reasons' contributions and `rest` add up to `score`.
@@ -48,3 +81,6 @@ class ScoreParts:
     rest_lift: float = 0.0  # the lifts of the reasons left out
     basis: Basis = "contribution"
     seen: bool = False  # the item is in the history: a repeat, or else scored from the rest
+    sentence: str = ""  # for a customer
+    evidence: tuple[Evidence, ...] = ()  # first the sentence's own, and then the strongest
+    held_back: HeldBack | None = None  # from `why`, for an item outside the top ten

@@ -1,84 +1,86 @@
-"""Reasons in words. They name what raised the score, and claim nothing of what the user liked."""
+"""The analyst's account: each strong part of the lift, with its size and its counts."""
 
-from collections import defaultdict
+import shlex
 from collections.abc import Sequence
 
-from kgrec.domains import DOMAINS, LATENT, REPEAT
-from kgrec.results.reasons import TOP_REASONS, Reason, ScoreParts
+from kgrec.domains import DOMAINS, Domain
+from kgrec.results.reasons import Evidence, HeldBack, Reason, ScoreParts
+from kgrec.results.wording import day_of, percent
 
-_OWN_SHARE = 0.25  # a value that earns less of its paths' lift is not given the credit
-_MINOR_SHARE = 0.15  # of the strongest strand's lift: weaker ones go unsaid
 _NAMED_ITEMS = 3
-_SENTENCES = 3
 
 
-def describe(explanation: ScoreParts) -> list[str]:
-    """At least one sentence. Paths through one value are joined into one."""
-    domain = DOMAINS[explanation.domain]
-    if explanation.basis == "popularity":
+def account(parts: ScoreParts) -> list[str]:
+    domain = DOMAINS[parts.domain]
+    if parts.basis == "popularity":
         return ["Ranked by popularity, as there is no history to go by."]
-    if explanation.basis == "attention":
-        return [_attended(explanation.reasons[:_NAMED_ITEMS], domain.verb)]
-    strands: dict[tuple[str, str | None, bool], list[Reason]] = defaultdict(list)
-    for reason in explanation.reasons[:TOP_REASONS]:
-        if reason.lift > 0:
-            strands[reason.type, reason.value, reason.given].append(reason)
-    weighed = [(_lift(reasons), _because(reasons, domain.verb)) for reasons in strands.values()]
-    others = explanation.rest_lift + _lift(explanation.reasons[TOP_REASONS:])
-
-    if explanation.base_lift > 0:
-        from_paths = sum(lift for lift, _ in weighed) + max(0.0, others)
-        opening = "Mostly because" if explanation.base_lift > from_paths else "Because"
-        cause = "it fits your taste as a whole" if explanation.personal_base else "it is popular"
-        weighed.append((explanation.base_lift, f"{opening} {cause}."))
-    if not weighed:
-        return [f"Nothing lifts it above a typical {domain.noun}."]
-    weighed.sort(key=lambda strand: -strand[0])
-    said = [text for lift, text in weighed if lift >= _MINOR_SHARE * weighed[0][0]][:_SENTENCES]
-    if others > sum(lift for lift, _ in weighed):
-        said.append(f"Many weaker paths from what you {domain.verb} together count for more.")
-    return said
+    if parts.basis == "attention":
+        return [_attended(parts.reasons[:_NAMED_ITEMS], domain.verb)]
+    told = sorted(parts.evidence, key=lambda evidence: -evidence.lift)
+    said = [f"{each.lift:+.2f} from {_source(each, domain)}." for each in told]
+    whole = parts.base_lift + parts.rest_lift + sum(reason.lift for reason in parts.reasons)
+    others = whole - sum(each.lift for each in told)
+    said.append(f"{others:+z.2f} from all else, so {whole:+.2f} over a typical {domain.noun}.")
+    return said + (_held_back(parts.held_back) if parts.held_back else [])
 
 
-def relation_name(reason: Reason) -> str:
+def relation_name(reason: Reason | Evidence) -> str:
     """Such as "director Ridley Scott" or "also bought"."""
-    return " ".join(filter(None, [reason.type.replace("_", " "), reason.value_name]))
+    return " ".join(filter(None, [(reason.type or "").replace("_", " "), reason.value_name]))
 
 
-def _lift(reasons: Sequence[Reason]) -> float:
-    return sum(reason.lift for reason in reasons)
+def _source(evidence: Evidence, domain: Domain) -> str:
+    counts, facts = evidence.counts, []
+    did = "liked" if "liked_from" in counts else domain.verb
+    match evidence.kind:
+        case "value":
+            source = f"the {relation_name(evidence)}"
+            if "had" in counts:
+                liked = f" and liked {counts['liked']:,}" if counts.get("liked") else ""
+                facts.append(f"you {domain.verb} {counts['had']:,}{liked}")
+        case "audience":
+            source = f"the audience of {evidence.item_name}"
+            if "both" in counts:
+                facts.append(
+                    f"{counts['both']:,} of the {counts['its_fans']:,} who {did} it {did} this, "
+                    f"against {percent(counts['fans'], counts['users'])} of everyone"
+                )
+        case "link":
+            source = f"its link to {evidence.item_name} as “{relation_name(evidence)}”"
+        case "repeat":
+            source = "having had it"
+            if "days" in counts:
+                days = f"on {counts['days']:,} days, last " if counts["days"] > 1 else ""
+                facts.append(f"{days}on {day_of(counts['last']).date()}")
+        case _:
+            source = "your own vector" if counts.get("personal") else "its popularity and trend"
+            if "fans" in counts:
+                facts.append(f"{counts['fans']:,} of {counts['users']:,} users {did} it")
+            if "recent" in counts:
+                until = day_of(counts["until"]).date()
+                facts.append(f"{counts['recent']:,} {domain.verb} it in the 30 days to {until}")
+    return ": ".join(filter(None, [source, ", and ".join(facts)]))
+
+
+def _held_back(held: HeldBack) -> list[str]:
+    causes = [f"{held.item_gap:.2f} more from {held.item_name}"] * bool(held.item_name)
+    way = "more" if held.base_gap >= 0 else "less"
+    causes.append(f"{abs(held.base_gap):.2f} {way} from popularity and trend")
+    flags = [("--more", each) for each in held.more] + [("--less", each) for each in held.less]
+    change = shlex.join(word for flag in flags for word in flag)
+    return [
+        f"It scores {held.gap:.2f} below {held.last}, in tenth place.",
+        f"That one gets {', and '.join(causes)}.",
+        f"With {change} it would rank {held.rank}."
+        if flags
+        else "No short series of --more and --less was found that brings it into the top ten.",
+    ]
 
 
 def _attended(reasons: Sequence[Reason], verb: str) -> str:
     """No "because": attention does not say what raised the score."""
     if not reasons:
         return "The history holds nothing else for the model to attend to."
-    items = _listed([f"{reason.item_name} ({reason.attention:.1%})" for reason in reasons])
+    *others, last = (f"{reason.item_name} ({reason.attention:.1%})" for reason in reasons)
+    items = f"{', '.join(others)} and {last}" if others else last
     return f"Of what you {verb}, the model's attention is highest on {items}."
-
-
-def _listed(names: Sequence[str]) -> str:
-    *others, last = names
-    return f"{', '.join(others)} and {last}" if others else last
-
-
-def _because(reasons: Sequence[Reason], verb: str) -> str:
-    first = reasons[0]
-    names = list(dict.fromkeys(reason.item_name for reason in reasons))[:_NAMED_ITEMS]
-    items = _listed(names)
-    s, has, is_ = ("", "have", "are") if len(names) > 1 else ("s", "has", "is")
-
-    if first.type == REPEAT and first.value is None and not first.given:
-        return f"Because you {verb} it before."
-    if first.type == LATENT:
-        return f"Because you {verb} {items}, which {has} a similar audience."
-    tie = (
-        f"{is_} linked to it as “{relation_name(first)}”"
-        if first.given
-        else f"share{s} the {relation_name(first)}"
-    )
-    if sum(reason.affinity for reason in reasons) > (1 - _OWN_SHARE) * _lift(reasons):
-        return (
-            f"Because you {verb} {items}, which {tie} but count{s} mostly for a similar audience."
-        )
-    return f"Because you {verb} {items}, which {tie}."

@@ -46,7 +46,7 @@ def ranker_of(db: Database, dataset: Dataset, run: Run) -> Ranker:
             now["user"].update(run.catalogue["user"].to_dict())
             model = grow(run.model, run.catalogue, now)
             run = replace(run, model=model, catalogue=without_histories(now, keep_users=True))
-    ranker = Ranker(run, dataset.retired)
+    ranker = Ranker(run, dataset.retired, dataset.wording)
     ranker.trend.follow(db, dataset.load, dataset.next_interaction)
     return ranker
 

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import Lock
 
 import torch
@@ -15,10 +15,15 @@ from kgrec.data.id_index import IdIndex
 from kgrec.data.ragged import batches_by_size, pointers
 from kgrec.errors import KgrecError
 from kgrec.evaluation.ranking import blocks, competing, history_blocks, rank_of, top_items, unseen
+from kgrec.explain.evidence import Witness
 from kgrec.explain.explainer import Explainer, Listed
+from kgrec.explain.holding_back import held_back
+from kgrec.explain.steering import STEP, Steering, steered_scores
+from kgrec.explain.telling import Teller
 from kgrec.models.rating import RatingModel
 from kgrec.request import Among, Filters, History
-from kgrec.results.explanation import Explanation, Recommendations
+from kgrec.results.explanation import PUBLISHED_ITEMS, Explanation, Recommendations
+from kgrec.results.wording import Wording
 from kgrec.serving.trend import TrendFollower
 from kgrec.training.run import Run
 
@@ -29,7 +34,7 @@ _ONE_AT_A_TIME = Lock()
 
 @dataclass(frozen=True, eq=False)
 class _Question:
-    kind: tuple[int, Among, bool]  # k, what may be listed, and whether it is for later
+    kind: tuple[object, ...]  # all that the questions of one batch must share
     user: str | None
     history: History
     allowed: Tensor
@@ -49,11 +54,13 @@ def on_one_thread() -> Iterator[None]:
 
 
 class Ranker:
-    def __init__(self, run: Run, retired: Collection[str] = ()) -> None:
+    def __init__(self, run: Run, retired: Collection[str] = (), wording: str = "") -> None:
         self.run, self.model = run, run.model
         self.index = IdIndex(run.catalogue, run.model.catalogue)
         self.eligible = ~self.index.mask(retired)
-        self.explainer = Explainer(self.model, self.index)
+        witness = Witness(self.index, self.model.catalogue, run.likes, run.info.rating_scale)
+        words = Wording(self.index.domain, wording)
+        self.explainer = Explainer(self.model, self.index, witness, words)
         self.trend = TrendFollower(self.model.for_later, self.index, run.info, on_one_thread)
         self._waiting: deque[_Question] = deque()
 
@@ -65,6 +72,18 @@ class Ranker:
     def allowed(self, filters: Filters) -> Tensor:
         """[N], before anyone's seen items are left out."""
         return self.eligible & self.index.passing(filters) if filters else self.eligible
+
+    def steering(self, more: Sequence[str], less: Sequence[str]) -> Steering | None:
+        """Each is a type, a TYPE=VALUE or an item's id."""
+        if not more and not less:
+            return None
+        if not self.model.exact:
+            raise KgrecError(f"The run {self.run.info.name} has no paths in its score to scale.")
+        steering = Steering.none(self.model)
+        for factor, names in ((STEP, more), (1 / STEP, less)):
+            for name in names:
+                steering = steering.times(factor, *self.index.steered(name))
+        return steering
 
     @torch.no_grad()
     def top(
@@ -83,15 +102,16 @@ class Ranker:
         allowed: Tensor | None = None,
         *,
         among: Among = "new",
+        steering: Steering | None = None,
     ) -> Iterator[Recommendations]:
-        """`allowed` is [N], or [H, N] with a row for each history."""
-        for rows, block, top, scores in self._top(histories, k, allowed, among):
+        """`allowed` is [N], or [H, N] with a row for each history. `steering` is for one."""
+        for rows, block, top, scores in self._top(histories, k, allowed, among, steering):
             named, filled = [users[row] for row in rows.tolist()], top >= 0
             alpha = self.model.type_attention(block.to(self.model.device))
             row, place = filled.nonzero(as_tuple=True)
             listed = Listed(row, top[filled], scores[filled], place + 1)
             from_the_rest = among != "new" and not self._scores_repeats(block)
-            items = list(self.explainer.lists(named, block, listed, from_the_rest))
+            items = list(self.explainer.lists(named, block, listed, from_the_rest, steering))
             ptr = pointers(filled.sum(1)).tolist()
             for n, (user, length) in enumerate(zip(named, block.lengths.tolist(), strict=True)):
                 weights = alpha[n].tolist() if alpha is not None and length else []
@@ -100,10 +120,17 @@ class Ranker:
                 yield Recommendations(user, tuple(items[ptr[n] : ptr[n + 1]]), attention, as_of)
 
     def recommend_one(
-        self, user: str | None, history: History, k: int, filters: Filters, later: bool = True
+        self,
+        user: str | None,
+        history: History,
+        k: int,
+        filters: Filters,
+        later: bool = True,
+        steering: Steering | None = None,
     ) -> Recommendations:
         """For threads. Whoever gets the model next answers all who are waiting, as one batch."""
-        own = _Question((k, filters.among, later), user, history, self.allowed(filters), Future())
+        kind = k, filters.among, later, id(steering)
+        own = _Question(kind, user, history, self.allowed(filters), Future())
         self._waiting.append(own)
         with on_one_thread():
             if not own.answer.done():
@@ -113,7 +140,7 @@ class Ranker:
                 )
                 try:
                     asked = users, self.histories(users, rows, later), k, torch.stack(allowed)
-                    results = list(self.recommend(*asked, among=filters.among))
+                    results = list(self.recommend(*asked, among=filters.among, steering=steering))
                 except BaseException:  # the others try for themselves
                     self._waiting.remove(own)
                     raise
@@ -123,16 +150,32 @@ class Ranker:
         return own.answer.result()
 
     @on_one_thread()
-    def why(self, user: str | None, history: Histories, item_id: str) -> Explanation:
+    def why(
+        self, user: str | None, history: Histories, item_id: str, steering: Steering | None = None
+    ) -> Explanation:
         """Every path to one item. If the history holds it, it is a repeat or else is left out."""
         item = self.index.number(item_id)
         rest = self.model.encode(
             history if self._scores_repeats(history) else history.without(item)
         )
-        scores = self.model(rest).cpu() if len(history.item) else self._scores(history)
-        rank = rank_of(scores, unseen(rest, self.eligible), item)
-        listed = Listed(torch.zeros_like(item), item, scores[0, item], rank)
-        return self.explainer.explain([user], rest, listed, history.lengths, None)[0]
+        plain = scores = (self.model(rest).cpu() if len(history.item) else self._scores(history))[0]
+        may = unseen(rest.to(_CPU), self.eligible)[0]
+        if steering and len(rest.item):
+            scores = steered_scores(self.model, rest, plain, may, PUBLISHED_ITEMS, steering, item)
+        rank = int(rank_of(scores[None], may[None], item))
+        # An item's sentence depends on those above it in its list.
+        above = rank - 1 if rank <= PUBLISHED_ITEMS and may[item] else 0
+        teller, ranks = Teller(), torch.arange(rank - above, rank + 1)
+        items = torch.cat([top_items(scores[None], may[None], above + 1)[0, :above], item])
+        for part, limit in ((slice(-1), 0), (slice(-1, None), None))[not above :]:
+            listed = Listed(items[part] * 0, items[part], scores[items[part]], ranks[part])
+            told = self.explainer.explain(
+                [user], rest, listed, history.lengths, limit, teller, steering
+            )
+        if rank <= PUBLISHED_ITEMS or not (may[item] and self.model.exact and len(rest.item)):
+            return told[0]
+        asked = rest, item, plain, scores, may, steering or Steering.none(self.model)
+        return replace(told[0], held_back=held_back(self.model, self.index, *asked))
 
     @on_one_thread()
     def predict(self, history: Histories, item_id: str) -> float:
@@ -147,7 +190,12 @@ class Ranker:
         return self.model.predict(rest, torch.zeros_like(item), item).item()
 
     def _top(
-        self, histories: Histories, k: int, allowed: Tensor | None, among: Among
+        self,
+        histories: Histories,
+        k: int,
+        allowed: Tensor | None,
+        among: Among,
+        steering: Steering | None = None,
     ) -> Iterator[tuple[Tensor, Histories, Tensor, Tensor]]:
         allowed = (self.eligible if allowed is None else allowed).expand(len(histories), -1)
         for rows in history_blocks(histories, len(self.eligible)):
@@ -158,6 +206,8 @@ class Ranker:
             scores = self._scores(block)
             if among != "new" and not self._scores_repeats(block):
                 scores = self._with_seen(scores, block, may)
+            if steering and len(block.item):
+                scores = steered_scores(self.model, block, scores[0], may[0], k, steering)[None]
             top = top_items(scores, may, k)
             yield rows, block, top, scores.gather(1, top.clamp(min=0))
 

@@ -14,6 +14,7 @@ from kgrec.ratings import checked_rating
 from kgrec.request import Filters, History, When, Where, as_list, check_k, is_later
 from kgrec.results.explanation import (
     PUBLISHED_ITEMS,
+    Completions,
     Contrast,
     Explanation,
     Observed,
@@ -46,19 +47,26 @@ class Recommender(Follower):
         where: Where = (),
         seen: bool = False,
         again: bool = False,
+        more: Ids = (),
+        less: Ids = (),
         when: When = "later",
     ) -> Recommendations:
         """The top k for a user, or for a history of ids or titles, oldest first."""
         check_k(k)
         state, user = self._asking(user, history, ratings)
         filters, later = state.filters(allow, deny, where, seen, again), is_later(when)
-        plain = self._run is None and k <= PUBLISHED_ITEMS and later and not filters
+        more, less = as_list(more), as_list(less)
+        plain = (
+            self._run is None and k <= PUBLISHED_ITEMS and later and not (filters or more or less)
+        )
         if user is not None and plain and state.stored_lists_stand:
             stored = read_recommendations(self._db, state.dataset, user, k)
             if len(stored.items) == k:
                 return stored
         rows = self._history(state, user, history, ratings)
-        return state.ranker(self._run).recommend_one(user, rows, k, filters, later)
+        ranker = state.ranker(self._run)
+        steering = state.steering(ranker, rows, more, less)
+        return ranker.recommend_one(user, rows, k, filters, later, steering)
 
     def why(
         self,
@@ -68,10 +76,12 @@ class Recommender(Follower):
         history: Ids | None = None,
         ratings: Ratings | None = None,
         without: Ids = (),
+        more: Ids = (),
+        less: Ids = (),
         when: When = "later",
     ) -> Explanation:
         """Every path from a user or a history to an item, with the items in `without` removed."""
-        return self._explanations(user, [item], history, ratings, without, when)[0]
+        return self._explanations(user, [item], history, ratings, without, more, less, when)[0]
 
     def contrast(
         self,
@@ -82,10 +92,14 @@ class Recommender(Follower):
         history: Ids | None = None,
         ratings: Ratings | None = None,
         without: Ids = (),
+        more: Ids = (),
+        less: Ids = (),
         when: When = "later",
     ) -> Contrast:
         """Why `item` scores above or below `other`."""
-        return Contrast(*self._explanations(user, [item, other], history, ratings, without, when))
+        return Contrast(
+            *self._explanations(user, [item, other], history, ratings, without, more, less, when)
+        )
 
     def similar(
         self, item: Id, *, k: int = 10, allow: Ids | None = None, deny: Ids = (), where: Where = ()
@@ -112,6 +126,13 @@ class Recommender(Follower):
         item, rows = state.titles.find(str(item)), self._history(state, user, history, ratings)
         ranker = state.ranker(self._run or state.rating_run)
         return ranker.predict(ranker.histories([user], [rows]), item)
+
+    def complete(self, text: str = "", k: int = 8) -> Completions:
+        """Up to k users whose id starts with the text, and as many items whose title holds it."""
+        state = self._current()
+        users = self._db.run("lookup/users_starting", load=state.dataset.load, text=text, limit=k)
+        items = [{"id": id_, "name": name} for id_, name in state.titles.complete(text, k)]
+        return Completions([user["id"] for user in users], items)
 
     def observe(self, user: Id, item: Id, rating: float | None = None) -> Observed:
         """Store an interaction and renew that user's published list, in one transaction."""
@@ -153,6 +174,8 @@ class Recommender(Follower):
         history: Ids | None,
         ratings: Ratings | None,
         without: Ids,
+        more: Ids,
+        less: Ids,
         when: When,
     ) -> list[Explanation]:
         state, user = self._asking(user, history, ratings)
@@ -163,7 +186,8 @@ class Recommender(Follower):
             raise KgrecError(f"{removed[item]!r} is not in the history, so it cannot be removed.")
         ranker, rows = state.ranker(self._run), rows.without(removed)
         histories = ranker.histories([user], [rows], is_later(when))
-        return [ranker.why(user, histories, item) for item in ids]
+        steering = state.steering(ranker, rows, as_list(more), as_list(less))
+        return [ranker.why(user, histories, item, steering) for item in ids]
 
     def _observe(self, state: State, user: str, item: str, rating: float | None) -> Observed | None:
         """None, with nothing stored, if the catalogue or the published run has changed."""

@@ -11,15 +11,24 @@ from kgrec.graph.connection.database import Database
 from kgrec.graph.connection.failures import DatabaseError
 from kgrec.graph.datasets import Dataset, find_dataset
 from kgrec.graph.publish.runs import CATALOGUE, RunNode, catalogue_mark, published_run
-from kgrec.graph.read.lookup import rating_scale
+from kgrec.graph.read.lookup import NotFoundError, rating_scale
 from kgrec.graph.read.titles import Titles
 from kgrec.home import saved_runs
 from kgrec.ratings import Scale
-from kgrec.request import LONGEST_HISTORY, Filters, History, Where, as_list, conditions
+from kgrec.request import (
+    LONGEST_HISTORY,
+    MOST_STEERING,
+    Filters,
+    History,
+    Where,
+    as_list,
+    conditions,
+)
 from kgrec.serving.folders import folder_of
 from kgrec.training.store import rating_run
 
 if TYPE_CHECKING:
+    from kgrec.explain.steering import Steering
     from kgrec.serving.ranker import Ranker
 
 
@@ -60,7 +69,7 @@ class State:
         created = self.published and self.published.config.get("created")
         dataset = self.dataset
         content = dataset.load, dataset.fingerprint, dataset.committing, dataset.rating_scale
-        return *content, dataset.published, created
+        return *content, dataset.wording, dataset.published, created
 
     @cached_property
     def scale(self) -> Scale | None:
@@ -116,6 +125,26 @@ class State:
             conditions(where),
             "repeats" if again else "all" if seen else "new",
         )
+
+    def steering(
+        self, ranker: "Ranker", history: History, more: list[str], less: list[str]
+    ) -> "Steering | None":
+        if len(more) + len(less) > MOST_STEERING:
+            raise KgrecError(f"Give `more` and `less` at most {MOST_STEERING} times in all.")
+
+        def found(name: str) -> str:
+            if ranker.index.names_links(name):
+                return name
+            try:
+                item = self.titles.find(name)
+            except NotFoundError as error:
+                types = ", ".join(ranker.model.catalogue.types)
+                raise NotFoundError(f"{error} Or give TYPE=VALUE, or a type: {types}.") from None
+            if item not in history.items:
+                raise KgrecError(f"{name!r} is not in the history, so it has no paths to scale.")
+            return item
+
+        return ranker.steering([*map(found, more)], [*map(found, less)])
 
     def _on_offer(self, items: object) -> list[str]:
         """An application's lists may outlive an item, so the retired are passed over."""

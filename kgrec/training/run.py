@@ -18,6 +18,7 @@ from torch_geometric.data import HeteroData
 from kgrec.data.catalogue import without_histories
 from kgrec.data.export import RELATED
 from kgrec.data.histories import Histories, scale_of
+from kgrec.data.likes import Likes
 from kgrec.data.snapshot import load_snapshot, save_snapshot
 from kgrec.errors import KgrecError
 from kgrec.evaluation.holdout import Split
@@ -41,6 +42,7 @@ from kgrec.training.trainer import Trainer, new_model, seeded
 
 _CATALOGUE_FILE = "catalogue.safetensors"
 _WEIGHTS_FILE = "weights.safetensors"
+_LIKES_FILE = "likes.safetensors"
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class Run:
     info: RunInfo
     model: Model
     catalogue: HeteroData  # the export without anyone's history
+    likes: Likes | None = None  # format 1 has none
 
     def save(self) -> Path:
         folder = run_folder(self.info.dataset, self.info.name)
@@ -56,6 +59,8 @@ class Run:
             draft.mkdir()
             save_snapshot(self.catalogue, draft / _CATALOGUE_FILE)
             _save_weights(self.model, draft / _WEIGHTS_FILE)
+            if self.likes:
+                self.likes.save(draft / _LIKES_FILE)
             (draft / INFO_FILE).write_text(self.info.model_dump_json(indent=1), encoding="utf-8")
         return folder
 
@@ -93,11 +98,13 @@ def load_run(folder: Path, device: torch.device) -> Run:
         weights = load_file(folder / _WEIGHTS_FILE)
         model.load_state_dict(migrated_weights(weights, model) if info.format < 2 else weights)
         info.format = FORMAT
+        has_likes = (folder / _LIKES_FILE).exists()
+        likes = Likes.load(folder / _LIKES_FILE, catalogue["item"].ids) if has_likes else None
     except (KgrecError, SafetensorError, FileNotFoundError, RuntimeError, KeyError) as error:
         raise KgrecError(
             f"The run in {folder} is incomplete or damaged. Copy it again, or train a new one."
         ) from error
-    return Run(info, model.to(device).eval(), catalogue)
+    return Run(info, model.to(device).eval(), catalogue, likes)
 
 
 def train_run(
@@ -139,7 +146,8 @@ def train_run(
         del split
 
         evaluated = time.perf_counter()
-        trainer.fit_all(Histories.of(data))
+        trainer.fit_all(rows := Histories.of(data))
+        likes = Likes.of(rows, scale_of(data), data["item"].ids)
     seconds = {"evaluate": evaluated - fitted, "final_fit": time.perf_counter() - evaluated}
     catalogue = without_histories(data, keep_users=model.knows_users)
     info = RunInfo(
@@ -165,7 +173,7 @@ def train_run(
         seconds={"fit": fit.seconds} | seconds,
         setup_seconds=fit.setup,
     )
-    return Run(info, model, catalogue)
+    return Run(info, model, catalogue, likes)
 
 
 def baseline_metrics(

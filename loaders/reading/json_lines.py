@@ -26,7 +26,7 @@ def read_json(
     sift: Callable[[Rows], None] = lambda rows: None,
 ) -> Rows:
     """`pick` chooses each object's fields, and `sift` skips rows block by block."""
-    rows, frames = Rows(file.name, skip_bad_rows), []
+    rows, frames = Rows(file.name, skip_bad_rows), list[pd.DataFrame]()
     is_array = file.head(whole_lines=False).lstrip().startswith("[")
     for block in [dict(enumerate(whole_json(file), 1))] if is_array else _lines(file, rows):
         records = {line: pick(each) for line, each in block.items() if isinstance(each, dict)}

@@ -26,7 +26,9 @@ from kgrec.ingestion.filters import without_items
 from kgrec.publishing import upkeep
 from kgrec.tables import FileAccount, Tables
 
-EDGES_OF = "MATCH (:KgUser {id: $user})-[r:RECOMMENDED|ATTENDS|BECAUSE]->() RETURN elementId(r)"
+EDGES_OF = (
+    "MATCH (:KgUser {id: $user})-[r:RECOMMENDED|ATTENDS|BECAUSE|ADDS]->() RETURN elementId(r)"
+)
 
 
 @pytest.fixture

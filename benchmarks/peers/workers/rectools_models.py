@@ -175,7 +175,7 @@ def _dataset(problem: Problem, with_values: bool) -> Dataset:
     interactions = pd.DataFrame(
         {Columns.User: train.row, Columns.Item: train.item, Columns.Weight: 1.0}
     ).assign(**{Columns.Datetime: pd.Timestamp(0)})
-    if not with_values:
+    if not with_values or not len(problem.triples):
         return Dataset.construct(interactions)
     values = pd.DataFrame(problem.triples, columns=["id", "feature", "value"])
     values = values.astype({"feature": str, "value": str})

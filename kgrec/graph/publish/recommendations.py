@@ -13,7 +13,8 @@ from kgrec.graph.connection.pipeline import batches
 from kgrec.graph.datasets import Dataset
 from kgrec.graph.read.lookup import unknown_user
 from kgrec.results.explanation import Explanation, Recommendations
-from kgrec.results.reasons import Reason
+from kgrec.results.reasons import Basis, Evidence, Kind, Reason
+from kgrec.results.wording import Wording
 
 USERS_PER_BATCH = 200
 _READ_ATTEMPTS = 3
@@ -43,9 +44,7 @@ def read_recommendations(db: Database, dataset: Dataset, user: str, k: int) -> R
         stored, attention, config = found[0]
         personal_base = bool(json.loads(config or "{}").get("user_vector"))
         with suppress(LookupError):
-            items = tuple(
-                _explanation(item, user, dataset.domain, personal_base) for item in stored
-            )
+            items = tuple(_explanation(item, user, dataset, personal_base) for item in stored)
             in_order = [item.rank for item in items] == list(range(1, len(items) + 1))
             if in_order and all(weight is not None for _, weight in attention):
                 return Recommendations(
@@ -69,6 +68,15 @@ def replace_recommendations(
 def withdraw_recommendations(db: Database, dataset: Dataset, users: Sequence[str]) -> None:
     """Take back what every run says of these users. The upkeep asks the published one anew."""
     db.run("runs/withdraw", load=dataset.load, users=users, run=None, stale=dataset.published)
+
+
+def retell(db: Database, dataset: Dataset) -> None:
+    """Put the published sentences into the dataset's present wording."""
+    wording, scope = Wording(dataset.domain, dataset.wording), {"load": dataset.load}
+    for users in batches(db.one("export/users", **scope)["users"], USERS_PER_BATCH):
+        stored = db.run("runs/read_evidence", users=users, run=dataset.published, **scope)
+        told = [(edge, wording.tell(_stored_evidence(evidence)[0])) for edge, evidence in stored]
+        db.run("runs/write_sentences", told=told)
 
 
 def require_published(dataset: Dataset) -> str:
@@ -110,6 +118,8 @@ def _entry(item: Explanation, rank: int, as_of: float | None) -> dict[str, Any]:
         "rank": rank,
         "basis": item.basis,
         "as_of": as_of,
+        "sentence": item.sentence,
+        "evidence": json.dumps([_stated(each) for each in item.evidence], ensure_ascii=False),
         **{name: float(getattr(item, name)) for name in _NUMBERS},
         **{key: [float(getattr(r, name)) for r in reasons] for name, key in _REASON_LISTS.items()},
         "reason_items": [r.item for r in reasons],
@@ -121,16 +131,46 @@ def _entry(item: Explanation, rank: int, as_of: float | None) -> dict[str, Any]:
     return {"item": item.id, "properties": properties}
 
 
+def _stated(evidence: Evidence) -> dict[str, Any]:
+    return {key: value for key, value in vars(evidence).items() if value is not None}
+
+
 def _explanation(
-    stored: dict[str, Any], user: str, domain: str, personal_base: bool
+    stored: dict[str, Any], user: str, dataset: Dataset, personal_base: bool
 ) -> Explanation:
+    reasons = tuple(_reason(stored, place) for place in range(len(stored["reason_items"])))
+    if "evidence" in stored:
+        evidence, sentence = _stored_evidence(stored["evidence"]), stored["sentence"]
+    else:
+        evidence = (_of_format_1(reasons, stored["basis"], stored["base_lift"]),)
+        sentence = Wording(dataset.domain, dataset.wording).tell(evidence[0])
     return Explanation(
         user=user,
-        reasons=tuple(_reason(stored, place) for place in range(len(stored["reason_items"]))),
-        domain=domain,
+        reasons=reasons,
+        domain=dataset.domain,
         personal_base=personal_base,
+        sentence=sentence,
+        evidence=evidence,
         **{key: stored[key] for key in ("id", "name", "rank", "basis", *_NUMBERS)},
     )
+
+
+def _stored_evidence(text: str) -> tuple[Evidence, ...]:
+    return tuple(Evidence(**each) for each in json.loads(text))
+
+
+def _of_format_1(reasons: Sequence[Reason], basis: Basis, base_lift: float) -> Evidence:
+    """Its edges have no evidence, so the strongest path is told, without counts."""
+    if not reasons or (basis == "contribution" and reasons[0].lift <= 0):
+        return Evidence("base", base_lift)
+    top = reasons[0]
+    named, own = (top.item, top.item_name), top.lift - top.affinity
+    if own <= top.affinity:
+        return Evidence(
+            "attention" if basis == "attention" else "audience", top.affinity, {}, *named
+        )
+    kind: Kind = "link" if top.given else "value"
+    return Evidence(kind, own, {}, *named, top.type, top.value, top.value_name)
 
 
 def _reason(stored: dict[str, Any], place: int) -> Reason:

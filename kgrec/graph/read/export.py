@@ -14,7 +14,7 @@ from kgrec.graph.connection.pipeline import batches, pipelined
 from kgrec.graph.datasets import Dataset, find_dataset, reading
 from kgrec.graph.read.edges import read_edges
 from kgrec.memory import check_export
-from kgrec.tables import COLUMNS, Tables
+from kgrec.tables import COLUMNS, PARENT, Tables
 
 _TYPES = {
     table: {column: dtype for column, (dtype, _) in columns.items()}
@@ -103,6 +103,12 @@ def read_values(db: Database, dataset: Dataset) -> pd.DataFrame:
     nodes = db.one("export/value_nodes", load=dataset.load)
     rows = read_edges(db, dataset.load, "export/values", nodes, {}, {})
     return rows[list(_TYPES["values"])].drop_duplicates(ignore_index=True)
+
+
+def read_parents(db: Database, dataset: Dataset) -> pd.DataFrame:
+    return pd.DataFrame(
+        db.one("export/parents", load=dataset.load)["rows"], columns=PARENT, dtype="str"
+    )
 
 
 def read_relations(db: Database, dataset: Dataset, *, derived: bool, by_hand: bool) -> pd.DataFrame:

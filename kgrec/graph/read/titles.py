@@ -50,6 +50,26 @@ class Titles:
                 )
         return self._only(id_or_title, self._titled(id_or_title))
 
+    def complete(self, text: str, limit: int) -> list[tuple[str, str]]:
+        """The ids and names of items whose title holds the text, or else comes close to it."""
+        typed = comparable(text)
+        places = [place for place, name in enumerate(self._plain) if typed in name]
+        places.sort(
+            key=lambda n: (
+                not without_article(self._plain[n]).startswith(typed),
+                len(self._plain[n]),
+            )
+        )
+        places = places or closest(text, [item[1] for item in self._items])
+        own = [item for item in self._items if item[0] == text] if text in self._ids else []
+        return [
+            (item[0], item[1]) for item in [*own, *map(self._items.__getitem__, places[:limit])]
+        ][:limit]
+
+    @cached_property
+    def _plain(self) -> list[str]:
+        return [comparable(name) for _, name, _ in self._items]
+
     def split(self, text: str) -> list[str]:
         """The ids and titles of a list between commas. A title keeps its own commas."""
         if text in self._ids or ('"' in text and _title_and_year(text)[0] in self.by_title):

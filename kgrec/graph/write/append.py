@@ -3,7 +3,6 @@
 import json
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from kgrec.events import PAIR, all_events, merge_repeats, repeats_of
@@ -14,7 +13,7 @@ from kgrec.graph.read import export
 from kgrec.graph.write.fingerprint import amended
 from kgrec.graph.write.labels import TypeNames, name_types, stored_types, unclaimed
 from kgrec.graph.write.writer import Writer, numbered
-from kgrec.tables import Tables, with_one_name_each
+from kgrec.tables import Tables, rows_among, with_one_name_each
 
 _VALUE = ["type", "id"]
 
@@ -45,6 +44,7 @@ def append(db: Database, dataset: Dataset, tables: Tables, types: dict[str, Type
     write.types(types, tables.relations)
     items, former, described = _append_items(write, tables.items)
     values, gone = _append_values(write, tables, types)
+    write.parents(tables.parents)
     relations = tables.relations
     if len(relations):
         stored = export.read_relations(db, dataset, derived=False, by_hand=False)
@@ -86,8 +86,10 @@ def _append_items(
     given = former[["id"]].merge(items, how="left")
     given["name"] = given["name"].mask(given["name"] == given["id"])
     described = given.fillna(former)
-    changed = ~_among(described, former, [*items])
+    changed = ~rows_among(described, former, [*items])
     write.rows("write/item_details", described[changed])
+    renamed = former["id"][former["name"] != described["name"]]
+    _withdraw_citing(write, renamed, renamed)
     return new, former[changed], described[changed]
 
 
@@ -104,7 +106,7 @@ def _append_values(
     nodes = _absent(new, stored, _VALUE).drop_duplicates(_VALUE)
     write.values(nodes, numbered(new, write.dataset.next_value), types)
     outdated = (
-        stored[:0] if replaced is None else stored[_among(stored, replaced, ["item", "type"])]
+        stored[:0] if replaced is None else stored[rows_among(stored, replaced, ["item", "type"])]
     )
     return new, _remove_values(write, _absent(outdated, values, ["item", *_VALUE]))
 
@@ -114,10 +116,19 @@ def _remove_values(write: Writer, values: pd.DataFrame) -> pd.DataFrame:
         return values
     db, load, columns = write.db, write.dataset.load, values.to_dict("list")
     asked = {"load": load} | {name: columns[name] for name in ("item", *_VALUE)}
-    withdraw_recommendations(db, write.dataset, db.one("remove/users_of_reasons", **asked)["users"])
+    _withdraw_citing(write, values["item"], values["id"])
     rows, orphans = db.one("remove/memberships", **asked)
     db.run("remove/nodes", load=load, nodes=orphans, erase=False)
     return values.take(rows)
+
+
+def _withdraw_citing(write: Writer, items: pd.Series, cited: pd.Series) -> None:
+    """The stored lists that rest on one of these items and cite the id beside it."""
+    if len(items):
+        quoted = [json.dumps(id_, ensure_ascii=False) for id_ in cited]
+        asked = {"item": items.tolist(), "id": cited.tolist(), "quoted": quoted}
+        users = write.db.one("remove/users_of_reasons", load=write.dataset.load, **asked)["users"]
+        withdraw_recommendations(write.db, write.dataset, users)
 
 
 def _append_interactions(write: Writer, tables: Tables) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -132,8 +143,8 @@ def _append_interactions(write: Writer, tables: Tables) -> tuple[pd.DataFrame, p
     after, repeats = merge_repeats(both.fillna({"seq": dataset.next_interaction}))
 
     write.users(users[~users.isin(known)])
-    touched = after[_among(after, rows, PAIR)]
-    repeated = _among(touched, before, PAIR)
+    touched = after[rows_among(after, rows, PAIR)]
+    repeated = rows_among(touched, before, PAIR)
     write.repeats(touched[repeated])
     write.interactions(touched[~repeated])
     write.events(repeats_of(touched, repeats))
@@ -142,10 +153,5 @@ def _append_interactions(write: Writer, tables: Tables) -> tuple[pd.DataFrame, p
     return before, after
 
 
-def _among(rows: pd.DataFrame, others: pd.DataFrame, key: list[str]) -> np.ndarray:
-    joined = rows[key].merge(others[key].drop_duplicates(), how="left", indicator=True)
-    return (joined["_merge"] == "both").to_numpy()
-
-
 def _absent(rows: pd.DataFrame, others: pd.DataFrame, key: list[str]) -> pd.DataFrame:
-    return rows[~_among(rows, others, key)]
+    return rows[~rows_among(rows, others, key)]

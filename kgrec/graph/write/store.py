@@ -66,6 +66,7 @@ def store(
     write.types(types, tables.relations)
     write.items(numbered(tables.items))
     write.values(tables.values.drop_duplicates(["type", "id"]), numbered(tables.values), types)
+    write.parents(tables.parents)
     write.relations(tables.relations)
     write.users(users)
     write.interactions(rows := numbered(tables.interactions))

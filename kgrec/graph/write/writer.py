@@ -54,6 +54,11 @@ class Writer:
         edge_types = {type_: names.edge for type_, names in types.items()}
         self._run("write/memberships", membership_batches(memberships, edge_types))
 
+    def parents(self, parents: pd.DataFrame) -> None:
+        if len(parents):
+            grouped = parents.groupby(["type", "id", "parent_type"])["parent"].agg(list)
+            self.rows("write/parents", grouped.reset_index(name="parents"))
+
     def relations(self, relations: pd.DataFrame) -> None:
         self.rows("write/relations", relations.drop(columns="derived"))
 

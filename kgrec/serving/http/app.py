@@ -14,8 +14,8 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from kgrec.errors import KgrecError
 from kgrec.graph.connection.failures import DatabaseError
 from kgrec.graph.read.lookup import NotFoundError
-from kgrec.results.explanation import SimilarItems
-from kgrec.serving.http import schemas
+from kgrec.results.explanation import Completions, SimilarItems
+from kgrec.serving.http import page, schemas
 from kgrec.serving.http.guard import TRUSTED, Guard
 from kgrec.serving.recommender import Recommender
 from kgrec.serving.state import NoModelError
@@ -44,6 +44,7 @@ def create_app(
     if token is None:  # or else a page could point a name of its own at loopback, and be at home
         app.add_middleware(TrustedHostMiddleware, allowed_hosts=[*_LOOPBACK_NAMES, host.lower()])
     _add_routes(app, recommender)
+    page.add_to(app)
     if token is not None:
         described = app.openapi()
         described["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
@@ -72,10 +73,17 @@ def _add_routes(app: FastAPI, recommender: Recommender) -> None:
         ("why", schemas.WhyQuery, schemas.WhyBody, schemas.ExplanationAnswer),
         ("similar", schemas.SimilarQuery, schemas.SimilarBody, SimilarItems),
         ("predict", schemas.PredictQuery, schemas.PredictBody, schemas.PredictAnswer),
+        ("complete", schemas.CompleteBody, schemas.CompleteBody, Completions),
     ):
         route("POST", name, body, answer)
         route("GET", name, Annotated[query, Query()], answer)
     route("POST", "observe", schemas.ObserveBody, schemas.ObserveAnswer)
+
+    @app.post("/picture", response_class=Response)
+    def picture(given: schemas.WhyBody) -> Response:
+        """What /why answers, drawn as SVG."""
+        drawn = recommender.why(**vars(given)).to_svg()
+        return Response(drawn, headers=page.HEADERS, media_type="image/svg+xml")
 
     @app.get("/health", response_model=schemas.HealthAnswer)
     def health(request: Request) -> Response:

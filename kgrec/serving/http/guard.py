@@ -6,6 +6,8 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from kgrec.serving.http.page import FILES
+
 TRUSTED = "kgrec.trusted"  # in the scope: whether the request has the token, or none is needed
 _OPEN_PATHS = ("/health", "/openapi.json")
 
@@ -19,6 +21,8 @@ class Guard:
         await (refusal or self._app)(scope, receive, send)
 
     def _refusal(self, scope: Scope) -> JSONResponse | None:
+        if scope["path"] in FILES:  # they hold no data, and a link from elsewhere may lead to them
+            return None
         headers = Headers(scope=scope)
         if _from_another_origin(headers):
             return JSONResponse({"detail": "Requests from other web origins are refused."}, 403)

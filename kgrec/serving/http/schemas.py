@@ -35,7 +35,12 @@ class _Choice(_Request):
     )
 
 
-class RecommendBody(_Someone, _Choice):
+class _Steering(_Request):
+    more: list[Id] = Field([], description="Each a history item, a TYPE=VALUE or a type")
+    less: list[Id] = []
+
+
+class RecommendBody(_Someone, _Choice, _Steering):
     seen: bool = Field(False, description="Let the history's own items be listed")
     again: bool = Field(False, description="List only those")
     when: When = Field("later", description="The next visit, or the next action in this one")
@@ -45,13 +50,18 @@ class PredictBody(_Someone):
     item: Item
 
 
-class WhyBody(PredictBody):
+class WhyBody(PredictBody, _Steering):
     without: list[Item] = []
     when: When = "later"
 
 
 class SimilarBody(_Choice):
     item: Item
+
+
+class CompleteBody(_Request):
+    text: Id = ""
+    k: int = Field(8, ge=1, le=MAX_K)
 
 
 class ObserveBody(_Request):

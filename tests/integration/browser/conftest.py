@@ -43,7 +43,7 @@ def reason(seen, type_, value, contribution, given=False):
 def top(user, *items):
     """Each item is an id and its reasons."""
     explanations = tuple(
-        Explanation(user, id_, "", 9.0 - place, 0, 0, tuple(reasons))
+        Explanation(user, id_, "", 9.0 - place, 7.25, 0, tuple(reasons), rest=0.5)
         for place, (id_, *reasons) in enumerate(items)
     )
     return Recommendations(user, explanations, {"director": 0.6, "genre": 0.3, LATENT: 0.1})

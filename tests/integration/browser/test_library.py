@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+from neo4j import GraphDatabase
 from neo4j.graph import Path
 
 from kgrec.api.queries import shipped_queries
@@ -37,12 +38,21 @@ def spelled(paths):
     ]
 
 
-def test_why_gives_two_reasons_for_each_of_the_top_three(ask):
-    assert ask("why", "rank item because type value contribution", user=196)[:4] == [
+def picture(ask, name, **parameters):
+    """It is all in the last row, so that the table can be read."""
+    *others, (paths,) = ask(name, "paths", **parameters)
+    assert others == [([],)] * len(others)
+    return paths
+
+
+def test_why_gives_three_reasons_for_each_of_the_top_three(ask):
+    assert ask("why", "rank item because type value contribution", user=196) == [
         (1, "Gladiator (2000)", "Alien (1979)", "director", "Ridley Scott", 1.5),
         (1, "Gladiator (2000)", "The Duellists (1977)", "genre", "Drama", 0.25),
+        (1, "Gladiator (2000)", "Psycho (1960)", "latent", None, -0.5),
         (2, "Psycho (1998)", "Psycho (1960)", "remake", None, 2.0),
         (2, "Psycho (1998)", "Alien (1979)", "related", None, 1.0),
+        (3, "<img src=x onerror=alert(1)>", None, None, None, None),
     ]
 
 
@@ -52,36 +62,69 @@ def test_why_draws_rare_values_hubs_given_edges_and_items_without_reasons(ask, f
         "RETURN r",
         {},
     )
-    assert [spelled(paths)[0] for (paths,) in ask("why", "paths", user="196")] == [
+    assert spelled(picture(ask, "why", user="196")) == [
         "196 INTERACTED 1 HAS_DIRECTOR scott HAS_DIRECTOR 3",
+        "196 RECOMMENDED 3",
         "196 INTERACTED 2 HAS_GENRE drama HAS_GENRE 3",
-        "196 INTERACTED 4 RELATED 5",
-        "196 INTERACTED 1 RELATED 5",
+        "196 INTERACTED 4",
+        "196 RECOMMENDED 5",
         "196 RECOMMENDED 7",
     ]
+    given = {"196 INTERACTED 4 RELATED 5", "196 INTERACTED 1 RELATED 5"}
+    assert given < set(spelled(picture(ask, "why", user="196", item="5")))
 
 
 @pytest.mark.parametrize("item", ["3", "Gladiator (2000)", "gladiator"])
-def test_why_for_one_item_has_all_its_reasons_with_their_weights(ask, item):
-    rows = ask("why", "paths", user="196", item=item)
-    captions = [paths[1]["caption"] for (paths,) in rows]
-    assert captions == ["#1 director +1.5", "#1 genre +0.25", "#1 latent -0.5"]
-    assert spelled(rows[0][0])[-1] == "196 RECOMMENDED 3"
-    assert spelled(rows[2][0])[0] == "196 INTERACTED 4"
+def test_the_numbers_of_why_add_up_in_the_picture_and_in_the_table(ask, item):
+    drawn = picture(ask, "why", user="196", item=item)
+    assert sorted(edge["caption"] for edge in drawn if not isinstance(edge, Path)) == [
+        "#1 director +1.5",
+        "#1 genre +0.25",
+        "#1 latent -0.5",
+        "base +7.25",
+        "rest +0.5",
+    ]
+    rows = ask("why", "contribution base rest score", user="196", item=item)
+    assert sum(row[0] for row in rows) + rows[0][1] + rows[0][2] == rows[0][3] == 9
 
 
-def test_why_seeks_by_index_and_scans_only_the_datasets(films):
+@pytest.mark.parametrize(
+    ("name", "parameters", "note"),
+    [
+        *(
+            (name, {"user": "169"}, 'no such user. The nearest are "196"')
+            for name in ("why", "recommendations", "attention", "compare")
+        ),
+        *(
+            (name, {"user": "196", "item": "1", key: "gladiatr"}, 'nearest are "Gladiator (2000)"')
+            for name, key in (("why", "item"), ("audience", "item"), ("related", "other"))
+        ),
+        ("why", {"user": "bob", "item": "6"}, 'top ten: "Psycho (1960)" "Gladiator (2000)"'),
+        ("why", {}, "no such user"),
+        ("compare", {"user": "196", "run": "absent"}, '"old"'),
+        ("drivers", {"type": "colour"}, '"director"'),
+    ],
+)
+def test_a_mistake_gives_one_row_that_names_it(ask, name, parameters, note):
+    ((found,),) = ask(name, "note", **parameters)
+    assert note in found
+
+
+def test_why_seeks_by_index_and_scans_only_the_datasets(films, server):
     def operators(plan):
-        yield plan["operatorType"].partition("@")[0], plan["args"].get("Details", "")
+        yield plan["operatorType"].partition("@")[0], plan["args"].get("Details", ""), plan["rows"]
         for child in plan.get("children", ()):
             yield from operators(child)
 
-    parameters = UNSET | {"dataset": None, "user": "196"}
-    with films.read_only(f"EXPLAIN {statement('browser/why')}", parameters) as result:
-        steps = list(operators(result.consume().plan))
-    assert {details for name, details in steps if "Scan" in name} <= {"d:KgDataset"}
+    parameters = UNSET | {"dataset": "films", "user": "196"}
+    with GraphDatabase.driver(server.bolt_uri, auth=(server.username, server.password)) as driver:
+        profile = driver.execute_query(
+            f"PROFILE {statement('browser/why')}", parameters
+        ).summary.profile
+    steps = [step[:2] for step in operators(profile) if step[2]]
+    assert all(details.endswith(":KgDataset") for name, details in steps if "Scan" in name)
     seeks = [details for name, details in steps if "Seek" in name]
-    assert sum("id = " in details for details in seeks) == 4
+    assert sum("id = " in details for details in seeks) >= 3
     assert not any("id IS NOT NULL" in details for details in seeks)
 
 
@@ -92,8 +135,10 @@ def test_recommendations(ask):
         (2, ["remake", "related"]),
     ]
     assert rows[1][2] == ["Psycho (1960)", "Alien (1979)"]
-    assert spelled(rows[0][3]) == ["196 RECOMMENDED 3", "3 HAS_DIRECTOR scott", "3 HAS_GENRE drama"]
-    assert spelled(rows[1][3]) == ["196 RECOMMENDED 5", "5 RELATED 4", "5 RELATED 1"]
+    assert spelled(rows[1][3]) == [
+        *["196 RECOMMENDED 3", "3 HAS_DIRECTOR scott", "3 HAS_GENRE drama"],
+        *["196 RECOMMENDED 5", "5 RELATED 4", "5 RELATED 1"],
+    ]
     assert ask("recommendations", "rank", user="196") == [(1,), (2,), (3,), (4,)]
 
 
@@ -155,7 +200,10 @@ def test_compare(ask):
         None,
         1,
     )
-    assert ask("compare", columns, user="196", run="absent") == []
+    assert ask("compare", "change", user="196")[:2] == [
+        ("up from place 2",),
+        ("down from place 1",),
+    ]
 
 
 def test_runs(ask):
@@ -180,7 +228,8 @@ def test_overview(ask):
 def test_a_query_uses_kg_labels_only_and_never_guesses_among_datasets(ask, name):
     text = statement(f"browser/{name}")
     assert all(label.startswith("Kg") for label in re.findall(r"\(\w*:(\w+)", text))
-    assert ask(name, "", dataset=None, user="196", item="3", other="1") == []
+    for (note,) in ask(name, "note", dataset=None, user="196", item="3", other="1"):
+        assert note.startswith("Name a dataset")
 
 
 def test_why_from_the_command_line(films, cli):

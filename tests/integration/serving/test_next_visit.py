@@ -29,7 +29,7 @@ def test_repeats_by_every_door(run_json):
     had = shop_events().query("user == 'u0'")["item"].value_counts()
     again = kgrec.recommend("u0", again=True, k=99)
     assert (ids(again)[0], set(ids(again))) == (had.index[0], set(had.index))
-    assert "Because you bought it before." in again.items[0].sentences
+    assert again.items[0].sentence.startswith("You buy this about every")
     assert kgrec.why("u0", had.index[0]).score == pytest.approx(again.items[0].score, abs=1e-4)
     both = kgrec.recommend("u0", seen=True, k=20)
     assert {item.seen for item in both.items} == {True, False}

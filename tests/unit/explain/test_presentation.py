@@ -22,50 +22,6 @@ def explanation(*reasons, base_lift=0.0, **more):
     return dataclasses.replace(told, **more)
 
 
-@pytest.mark.parametrize(
-    ("told", "sentences"),
-    [
-        (
-            explanation(reason("Alien (1979)", rating=1)),
-            ["Because you watched Alien (1979), which shares the director Ridley Scott."],
-        ),
-        (
-            explanation(reason("Alien"), reason("Heat", "latent"), reason("Gladiator")),
-            [
-                "Because you watched Alien and Gladiator, which share the director Ridley Scott.",
-                "Because you watched Heat, which has a similar audience.",
-            ],
-        ),
-        (
-            explanation(reason("Heat", "genre", "Drama", affinity=0.9), domain="song"),
-            [
-                "Because you listened to Heat, which shares the genre Drama but counts mostly for "
-                "a similar audience."
-            ],
-        ),
-        (
-            explanation(reason("Pen", "also_bought", None, given=True), domain="product"),
-            ["Because you bought Pen, which is linked to it as “also bought”."],
-        ),
-        (explanation(reason("Heat", lift=0.1), base_lift=3), ["Mostly because it is popular."]),
-        (
-            explanation(base_lift=3, personal_base=True),
-            ["Mostly because it fits your taste as a whole."],
-        ),
-        (
-            explanation(reason("Heat", lift=0.1), base_lift=3, rest_lift=9),
-            [
-                "Because it is popular.",
-                "Many weaker paths from what you watched together count for more.",
-            ],
-        ),
-        (explanation(reason("Heat", lift=-0.5)), ["Nothing lifts it above a typical film."]),
-    ],
-)
-def test_sentences(told, sentences):
-    assert told.sentences == sentences
-
-
 def test_the_graph_and_the_frame_add_up_to_the_score():
     told = explanation(
         reason("Alien"), reason("Alien", "genre", "Sci-Fi"), reason("Heat", "latent")

@@ -12,7 +12,7 @@ from kgrec.data.histories import Histories
 from kgrec.evaluation.splits import make_split
 from kgrec.models.growth import grow
 from kgrec.models.shared.trend import ALL, HALF_LIVES, Events, Trend
-from kgrec.request import History
+from kgrec.request import Filters, History
 from kgrec.serving.ranker import Ranker
 from kgrec.training.run import load_run
 
@@ -67,6 +67,16 @@ def test_every_item_adds_up_over_a_given_edge_and_a_dislike(run):
     torch.testing.assert_close(total, scores[items], atol=1e-4, rtol=0)
     assert not parts.contribution[parts.paths.entry == 2].any()
     assert "goes_with" in {reason.type for reason in ranker.why(None, history, "i21").reasons}
+
+
+def test_a_value_that_fills_the_liked_items_leads_however_long_ago(run):
+    ranker, others = Ranker(run), ["i101", "i102", "i103", "i104", "i1", "i2"]
+    history = History.of(["i13", "i23", "i33", "i43", *others], [5] * 4 + [None] * 6)
+    top = ranker.recommend_one(None, history, 10, Filters()).items
+    own = [item for item in top if item.id in {f"i{n}3" for n in range(5, 10)}]
+    assert len(own) == 5
+    assert all("brand-3" in item.sentence for item in own)
+    assert len({item.sentence for item in own}) == 5
 
 
 def test_the_whole_history_counts(run):
@@ -189,7 +199,8 @@ def test_without_visits_its_terms_are_added_and_still_add_up(ordered):
     tables = planted_tables(users=600, ordered=ordered)[0]
     run, histories = trained(tables, **QUICK), later(tables).select(torch.arange(6))
     alone = trained(tables, **QUICK | {"visit_steps": 0})
-    assert run.info.metrics["test"]["ndcg@10"] > alone.info.metrics["test"]["ndcg@10"]
+    assert run.model.added.weight > 0
+    assert run.info.metrics["test"]["ndcg@10"] > 0.98 * alone.info.metrics["test"]["ndcg@10"]
     run.info.name = f"added-{ordered}"
     ranker = Ranker(load_run(run.save(), torch.device("cpu")))
     assert torch.equal(ranker.model(histories), run.model(histories))

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from kgrec.data.catalogue import Catalogue
 from kgrec.data.fitted import Fitted
 from kgrec.data.histories import Histories
+from kgrec.data.neighbours import Pairs, strongest_pairs
 from kgrec.data.ragged import sums
 from kgrec.data.visits import DAY
 from kgrec.models.shared.cooccurrence import Cooccurrence
@@ -17,7 +18,6 @@ NEIGHBOURS = 50
 _SHRINK = 6.0  # keeps the cosine of two rare items from looking strong
 _SHORTEST_HALF_LIFE, _LEAST_WEIGHT = 30 * DAY, 0.1
 _AROUND = {1: 1.0, 2: 0.6, 3: 0.4, 4: 0.3, 5: 0.2, -1: 0.5, -2: 0.3, -3: 0.2}  # by steps back
-_AT_ONCE = 1 << 23  # pairs of items
 
 
 class Audiences(Fitted):
@@ -72,20 +72,14 @@ def _successions(rows: Histories, items: int) -> tuple[Sparse, Sparse]:
 
 
 def _nearest(own: Sparse, X: Sparse) -> tuple[Tensor, Tensor]:
-    """For each column of `own`, those of X with the highest cosine, a bounded block at a time."""
-    items, by_item = X.shape[1], own.T.tocsr()
-    norm = np.sqrt(by_item.sum(1), dtype=np.float32)
+    """For each column of `own`, those of X with the highest cosine."""
+    items, norm = X.shape[1], np.sqrt(own.sum(0), dtype=np.float32)
+
+    def shrunk(pairs: Pairs) -> np.ndarray:
+        found: np.ndarray = pairs.shared / (norm[pairs.item] * norm[pairs.other] + _SHRINK)
+        return found
+
     cosine, neighbour = torch.zeros(items, NEIGHBOURS), torch.zeros(items, NEIGHBOURS).long()
-    pairs = np.minimum(by_item @ np.diff(X.indptr), items).cumsum() // _AT_ONCE
-    for block in np.split(np.arange(items), np.flatnonzero(np.diff(pairs)) + 1):
-        shared = (by_item[block] @ X).tocoo()
-        row, column = block[shared.row], shared.col
-        value = shared.data / (norm[row] * norm[column] + _SHRINK) * (row != column)
-        order = np.argsort(row - value.astype(np.float64) / (value.max(initial=0) + 1))
-        place = np.arange(len(order)) - np.searchsorted(row, row)
-        kept, place = order[place < NEIGHBOURS], place[place < NEIGHBOURS]
-        cosine.numpy()[row[kept], place], neighbour.numpy()[row[kept], place] = (
-            value[kept],
-            column[kept],
-        )
+    for pairs, place, value in strongest_pairs(own, X, NEIGHBOURS, shrunk):
+        cosine.numpy()[pairs.item, place], neighbour.numpy()[pairs.item, place] = value, pairs.other
     return cosine, neighbour

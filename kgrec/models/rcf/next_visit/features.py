@@ -10,6 +10,7 @@ from kgrec.data.catalogue import Catalogue
 from kgrec.data.histories import Histories
 from kgrec.data.ragged import sums
 from kgrec.data.visits import DAY, VISIT_GAP, Visits
+from kgrec.models.rcf.next_visit.tastes import Tastes, tastes_of
 from kgrec.models.shared.trend import ALL, LIKED, ON_RETURN, OPINION, REPEATS, Counts, Trend
 
 ITEM, TAKEN, ENTRY, USER = 26, 6, 14, 7  # features of each kind
@@ -28,6 +29,7 @@ class Features:
     taken: Tensor  # [E, TAKEN], of an entry's item
     entry: Tensor  # [E, ENTRY]
     user: Tensor  # [H, USER]
+    tastes: Tastes
 
 
 def describe(
@@ -46,7 +48,8 @@ def describe(
     taken = entry.new_empty(len(entry), TAKEN)
     for counts, own in zip(days, parts, strict=True):
         taken[own] = _of_taken(counts, catalogue.year, fitted, histories.item[own], when[own])
-    return Features(histories, day, taken, entry, user)
+    tastes = tastes_of(histories, entry[:, RATING] >= 0, catalogue, fitted)
+    return Features(histories, day, taken, entry, user, tastes)
 
 
 def describe_items(

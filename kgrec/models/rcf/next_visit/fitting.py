@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from kgrec.data.catalogue import Catalogue
 from kgrec.data.histories import Histories
-from kgrec.data.visits import Visits
+from kgrec.data.visits import DAY, Visits
 from kgrec.evaluation.holdout import Holdout
 from kgrec.evaluation.next_visit import questions
 from kgrec.evaluation.protocol import Protocol
@@ -30,6 +30,7 @@ _FEWEST_USERS = 500  # where there are no visits
 _WARM_SHARE = 0.2  # of the events, which come before the first period
 _BATCH, _CANDIDATES = 24, 600
 _OF_ONE_USER = 20
+_FOLLOWING, _SOON = 4, 14 * DAY
 _HIDDEN_SHARE = 0.1
 _MASKED = -1e4
 _LR, _WEIGHT_DECAY = 0.01, 0.2
@@ -83,7 +84,9 @@ def batches(
     own = torch.bincount(visits.row[asked])[visits.row[asked]]
     asked = asked[torch.rand(len(asked)) * own < _OF_ONE_USER]
     asked = asked[torch.randperm(len(asked))[:most]]
-    holdout = questions(visits, asked, trend.liked_from, catalogue.items, Protocol())
+    holdout = questions(
+        visits, asked, trend.liked_from, catalogue.items, Protocol(), _soon_after(visits)
+    )
     times = holdout.histories.asked_at
     assert times is not None
     found: list[Batch] = []
@@ -94,6 +97,13 @@ def batches(
             _batch(holdout.select(n), audiences, trend, catalogue) for n in period.split(_BATCH)
         )
     return found
+
+
+def _soon_after(visits: Visits) -> Tensor:
+    """For each visit, how many of its user's next few come soon. They show the same wants."""
+    steps = range(1, _FOLLOWING + 1)
+    soon = [(visits.age >= n) & (visits.start.roll(-n) - visits.start < _SOON) for n in steps]
+    return torch.stack(soon).sum(0)
 
 
 def batches_without_visits(

@@ -3,12 +3,14 @@
     score(i) = base(i) + Σ_j affinity(j, i) + Σ_j Σ_{v links j and i} relation(j, v, i)
 
     base(i)           = trend(i) + taste · appeal(i)
-    affinity(j, i)    = α(latent) Σ_h gate_h(i) · w_h(j) · S_h[j, i]
-    relation(j, v, i) = α(t) · β_t(j, v) · log(1 + Σ_{j' has v} w_t(j')) · rarity(v) · gate(i)
+    affinity(j, i)    = trust(i) · α(latent) Σ_h gate_h(i) · w_h(j) · S_h[j, i]
+    relation(j, v, i) = trust(i) · α(t) · β_t(j, v) · log(1 + Σ_{j' has v} w_t(j')) · rarity(v)
+                        · gate(i) + j's and v's share of log(1 + Σ_{v of i} odds(v))
 
 α is the first-level attention over the types, and w the second, over the whole history. β is j's
 share of the attention on v's items. S_h says how much two items' audiences overlap. The trend, the
 appeal and the gates come from the item's faded counts, so they follow new events without training.
+The odds are lasting taste: v's excess among the liked items, over the chance of its other items.
 A repeat has one path, from the item to itself.
 """
 

@@ -22,7 +22,9 @@ LATENT_HEADS = AXIS_HEADS + 1  # the last goes to the neighbours
 _POOLS = 2  # heads that sum up what kind of items a user takes
 _TASTES = 4  # ways in which users differ in the base, such as for new or for well-known items
 _KNOTS = 8  # of the filter on the axes, which is piecewise linear in the log of their variance
-_WIDTH = 24
+_WIDTH, _AGREEMENT = 24, 8  # hidden units
+# Fixed, since a log holds too few histories that are mostly of one value to learn it from.
+_DEVOTION = 2.0
 _USER = f.USER + _POOLS * f.TAKEN
 
 
@@ -43,6 +45,7 @@ class Attention:
     alpha: Tensor  # [H, T], the first level
     gain: Tensor  # [H, LATENT_HEADS + T - 1], of each head. A type's is in proportion to its α.
     w: Tensor  # [E, LATENT_HEADS + T - 1], the second level
+    hidden: Tensor  # [H, _AGREEMENT]
 
 
 @dataclass(frozen=True)
@@ -52,21 +55,18 @@ class Gates:
     features: Tensor  # [D, C, f.ITEM]
     base: Tensor  # [D, C]
     appeal: Tensor  # [D, C, _TASTES]
-    latent: Tensor  # [D, C, LATENT_HEADS]
-    values: Tensor  # [D, C]
+    on_terms: Tensor  # [D, C, LATENT_HEADS + 1], the last on the values
+    hidden: Tensor  # [D, C, _AGREEMENT]
 
 
 @dataclass(frozen=True)
 class Mass:
-    """The attention on each value's items. A source is one link of one entry."""
+    """The attention on each value's items, by the sources and the slots of `Tastes`."""
 
-    entry: Tensor
-    link: Tensor
-    w: Tensor
-    slot: Tensor  # the source's link in its history, among the S of those
-    key: Tensor  # [S], link · H + history
+    w: Tensor  # [sources]
     total: Tensor  # [S]
     term: Tensor  # [S], before the candidate's share and gate
+    odds: Tensor  # [S], that an item with the value is taken for it, and not by chance
 
 
 class Network(nn.Module):
@@ -90,6 +90,9 @@ class Network(nn.Module):
         self.knots = nn.Parameter(torch.linspace(-1, 0, _KNOTS).repeat(AXIS_HEADS, 1))
         self.saturation = nn.Parameter(torch.zeros(types))  # the latent type's is the neighbours'
         self.by_rarity = nn.Parameter(torch.zeros(2, types))
+        self.of_user, self.of_item = (nn.Linear(n, _AGREEMENT, False) for n in (_USER, f.ITEM))
+        self.of_terms, _, self.agreement = _mlp(LATENT_HEADS + 2, _AGREEMENT, 1)
+        self.loyalty = nn.Parameter(torch.zeros(types))
         self.again = _mlp(f.ENTRY + f.ITEM + _USER + LATENT_HEADS + 1, 2 * _WIDTH, 1)
 
     def attend(self, features: Features, counted: Tensor) -> Attention:
@@ -105,20 +108,26 @@ class Network(nn.Module):
         user = torch.cat([features.user, pooled], 1)
 
         sizes = [_TASTES, types, 1, LATENT_HEADS, self.heads]
-        taste, a, trust, mix, scale = self.user(user).clamp(-8, 8).split(sizes, 1)
+        taste, a, level, mix, scale = self.user(user).clamp(-8, 8).split(sizes, 1)
         alpha = (2 * a * self.settings.first_level).softmax(1)
         latent = alpha[:, :1] * 2 * self.head_weight * mix.exp()
-        gain = torch.cat([latent, 0.6 * alpha[:, 1:]], 1) * (types * trust.exp())
+        gain = torch.cat([latent, 0.6 * alpha[:, 1:]], 1) * (types * level.exp())
         # The smoothed softmax, Eq. 5, with a ρ for each head.
         smoothing = total[:, : self.heads] ** -(2 * self.rho).sigmoid() * scale.exp()
-        return Attention(
-            user, 3 * taste + 0.3, alpha, gain, w[:, : self.heads] * look_up(smoothing, row)
-        )
+        weights = w[:, : self.heads] * look_up(smoothing, row)
+        return Attention(user, 3 * taste + 0.3, alpha, gain, weights, self.of_user(user))
 
     def gates(self, item: Tensor) -> Gates:
         own, appeal, latent, values = self.item(item).split([1, _TASTES, LATENT_HEADS, 1], 2)
         base = own[..., 0] + 2 * item @ self.item_linear
-        return Gates(item, base, appeal, 1 + 2 * latent, (2 * values[..., 0].tanh()).exp())
+        on_terms = torch.cat([1 + 2 * latent, (2 * values.tanh()).exp()], 2)
+        return Gates(item, base, appeal, on_terms, self.of_item(item))
+
+    def trust(self, terms: Tensor, hidden: Tensor) -> Tensor:
+        """[H, C]: one factor on all `terms` [H, C, ·], by how they bear each other out."""
+        inputs = torch.cat([terms, terms.sum(2, keepdim=True)], 2).asinh()
+        factor: Tensor = self.agreement(F.silu(self.of_terms(inputs) + hidden))[..., 0]
+        return F.softplus(1 + factor, beta=4)
 
     def filters(self, audiences: Audiences) -> Tensor:
         """[AXIS_HEADS, rank]. EASE's σ² / (σ² + ridge) is one such filter."""
@@ -132,18 +141,14 @@ class Network(nn.Module):
         return (10 * (2 * self.saturation[0]).exp() * mass).log1p()
 
     def value_mass(self, features: Features, attention: Attention, catalogue: Catalogue) -> Mass:
-        histories, H = features.histories, len(features.user)
-        entry, link = catalogue.links_from.of(histories.item)
-        key, slot = (link * H + histories.row.take(entry)).unique(return_inverse=True)
-        head = LATENT_HEADS - 1 + catalogue.link_type.take(link)
-        w = look_up(attention.w.flatten(), entry * self.heads + head)
-        total, kind, rarity = (
-            sums(w, slot, len(key)),
-            catalogue.link_type[key // H],
-            catalogue.rarity[key // H],
-        )
+        tastes, H = features.tastes, len(features.user)
+        head = LATENT_HEADS - 1 + catalogue.link_type.take(tastes.link)
+        w = look_up(attention.w.flatten(), tastes.entry * self.heads + head)
+        total, link, row = sums(w, tastes.slot, len(tastes.key)), tastes.key // H, tastes.key % H
+        kind, rarity = catalogue.link_type[link], catalogue.rarity[link]
         steepness, power = look_up(self.by_rarity.T, kind).unbind(1)
         scale = 3 * (2 * look_up(self.saturation, kind) + 3 * steepness * (rarity - 0.5)).exp()
-        gain = look_up(attention.gain.flatten(), key % H * self.heads + LATENT_HEADS - 1 + kind)
+        gain = look_up(attention.gain.flatten(), row * self.heads + LATENT_HEADS - 1 + kind)
         term = gain * (scale * total).log1p() * rarity.clamp(min=0.01) ** (1 + power)
-        return Mass(entry, link, w, slot, key, total, term)
+        loyalty = 0.1 * (3 * look_up(self.loyalty, kind)).exp() + _DEVOTION * tastes.excess**2
+        return Mass(w, total, term, loyalty * tastes.excess / tastes.chance)

@@ -15,6 +15,7 @@ from kgrec.models.rcf.next_visit.network import AXIS_HEADS, LATENT_HEADS, Gates,
 from kgrec.models.shared.attention import look_up
 
 _KIND_OF_HEAD = [head * KINDS // AXIS_HEADS for head in range(AXIS_HEADS)]
+_AT_ONCE = 1 << 15  # scores, so that their hidden units stay in the cache
 
 
 class Scoring:
@@ -41,12 +42,8 @@ class Scoring:
     @cached_property
     def as_new(self) -> Tensor:
         """[H, C]."""
-        gates, gain = self.gates, self.attention.gain
-        scores = self._base().addcmul(self._values, self._by_day(gates.values))
-        for head, term in enumerate(self._latent):
-            gate = self._by_day(gates.latent[..., head])
-            scores = scores.addcmul(term * gain[:, head, None], gate)
-        return scores
+        total, trust = self._gated
+        return (self._base() + self._odds.log1p()).addcmul(total, trust)
 
     @cached_property
     def with_repeats(self) -> Tensor:
@@ -76,20 +73,25 @@ class Scoring:
 
         named = (paths.link != NO_LINK).nonzero()[:, 0]
         query, entry, link = (c.take(named) for c in (paths.query, paths.entry, paths.link))
-        keys = mass.entry * catalogue.links + mass.link  # rising
+        tastes = self.features.tastes
+        keys = tastes.entry * catalogue.links + tastes.link  # rising
         source = torch.searchsorted(keys, entry * catalogue.links + link)
-        slot = mass.slot.take(source)
+        slot = tastes.slot.take(source)
         beta = attention.w[:, :LATENT_HEADS].mean(1).take(paths.entry)
         beta[named] = mass.w.take(source) / mass.total.take(slot).clamp(min=1e-30)
         strength = catalogue.share.take(catalogue.links_to.find(item.take(query), link))
-        relation, gate = torch.zeros_like(beta), gates.values[day, item].take(query)
-        relation[named] = beta[named] * mass.term.take(slot) * strength * gate
+        on_terms = gates.on_terms[day, item] * self._gated[1][row, item, None]
+        relation, gate = torch.zeros_like(beta), on_terms[:, -1].take(query)
+        odds = mass.odds.take(slot) * tastes.part.take(source)
+        together = sums(odds, query, len(item))
+        taste = odds * (together.log1p() / together.clamp(min=1e-30)).take(query)
+        relation[named] = beta[named] * mass.term.take(slot) * strength * gate + taste
 
         # A pair's affinity goes to its paths in proportion to their relation terms.
         weight = relation.masked_fill(paths.link == NO_LINK, 1) + 1e-20
         pairs = int(self.histories.lengths[row].sum())
         share = weight / sums(weight, paths.pair, pairs).take(paths.pair)
-        gain = attention.gain[row, :LATENT_HEADS] * gates.latent[day, item]
+        gain = attention.gain[row, :LATENT_HEADS] * on_terms[:, :-1]
         affinity = share * self._affinity(paths.query, paths.entry, share, item, gain)
         parts = Decomposition(base, paths, beta, affinity + relation, affinity, share)
         query, entry = self.histories.find(row, item) if self.repeats else (row[:0], row[:0])
@@ -122,8 +124,22 @@ class Scoring:
         per_unit = gain[:, AXIS_HEADS] * self.network.saturated(mass) / mass.clamp(min=1e-30)
         return total + near * per_unit.take(query)
 
-    def _by_day(self, values: Tensor) -> Tensor:
-        return values if len(values) == 1 else look_up(values, self.features.day)
+    @cached_property
+    def _gated(self) -> tuple[Tensor, Tensor]:
+        """[H, C] each: the sum of the gated terms, and the factor on it."""
+        gates, attention, parts = self.gates, self.attention, []
+        step = max(1, _AT_ONCE // len(self.candidates))
+        for rows in (slice(first, first + step) for first in range(0, len(self.histories), step)):
+            terms = torch.stack([term[rows] for term in (*self._latent, self._values)], 2)
+            gain = F.pad(attention.gain[rows, None, :LATENT_HEADS], (0, 1), value=1)
+            terms = terms * gain * self._by_day(gates.on_terms, rows)
+            hidden = attention.hidden[rows, None] + self._by_day(gates.hidden, rows)
+            parts.append((terms.sum(2), self.network.trust(terms, hidden)))
+        total, trust = map(torch.cat, zip(*parts, strict=True))
+        return total, trust
+
+    def _by_day(self, values: Tensor, rows: slice = slice(None)) -> Tensor:
+        return values if len(values) == 1 else look_up(values, self.features.day[rows])
 
     def _base(self) -> Tensor:
         taste, appeal = self.attention.taste, self.gates.appeal
@@ -165,12 +181,23 @@ class Scoring:
     @cached_property
     def _values(self) -> Tensor:
         """[H, C], before the gate."""
-        catalogue, mass, H = self.catalogue, self.mass, len(self.histories)
+        return self._by_values(self.mass.term, self.catalogue.share)
+
+    @cached_property
+    def _odds(self) -> Tensor:
+        return self._by_values(self.mass.odds, None)
+
+    def _by_values(self, terms: Tensor, weight: Tensor | None) -> Tensor:
+        """[H, C]: the slots' `terms`, summed over each candidate's links."""
+        catalogue, key, H = self.catalogue, self.features.tastes.key, len(self.histories)
         ptr, entry = catalogue.links_to.entries(self.candidates)
         # Only the links that some history has get a row, and all others share a spare one.
-        links, at = (mass.key // H).unique_consecutive(return_inverse=True)
+        links, at = (key // H).unique_consecutive(return_inverse=True)
         place = links.new_full((catalogue.links,), len(links))
         place[links] = torch.arange(len(links), device=links.device)
-        by_link = sums(mass.term, at * H + mass.key % H, (len(links) + 1) * H).view(-1, H)
-        link, share = place[catalogue.links_to.column[entry]], catalogue.share[entry]
-        return F.embedding_bag(link, by_link, ptr[:-1], mode="sum", per_sample_weights=share).T
+        by_link = sums(terms, at * H + key % H, (len(links) + 1) * H).view(-1, H)
+        link, each = (
+            place[catalogue.links_to.column[entry]],
+            None if weight is None else weight[entry],
+        )
+        return F.embedding_bag(link, by_link, ptr[:-1], mode="sum", per_sample_weights=each).T

@@ -1,0 +1,110 @@
+"""More or less of a history item, a value or a type: their paths are scaled, so the sum holds."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from kgrec.data.catalogue import ITSELF, NO_LINK
+from kgrec.data.histories import Histories
+from kgrec.data.ragged import batches_by_size, sums
+from kgrec.models.base import Decomposition, Model
+
+STEP = 4.0  # `more` multiplies by this, and `less` divides
+_BLOCK_PATHS = 1 << 17
+_SHORTLIST, _SHORTLIST_PATHS = 200, 1 << 16  # whichever gives more items
+
+
+@dataclass(frozen=True)
+class Steering:
+    by_item: Tensor  # [N], the factor on the paths from each history item
+    by_link: Tensor  # [K + 2], on those over each link. The last two are ITSELF's and NO_LINK's.
+
+    @staticmethod
+    def none(model: Model) -> "Steering":
+        links = model.catalogue.links - min(ITSELF, NO_LINK)
+        return Steering(torch.ones(model.catalogue.items), torch.ones(links))
+
+    def times(self, factor: float, items: list[int], links: list[int]) -> "Steering":
+        by_item, by_link = self.by_item.clone(), self.by_link.clone()
+        by_item[items] *= factor
+        by_link[links] *= factor
+        return Steering(by_item, by_link)
+
+    def scale(self, parts: Decomposition, histories: Histories) -> Decomposition:
+        device, source = parts.base.device, histories.item.take(parts.paths.entry)
+        factor = self.by_item.to(device)[source] * self.by_link.to(device)[parts.paths.link]
+        scaled = {name: getattr(parts, name) * factor for name in ("contribution", "affinity")}
+        return replace(parts, **scaled)
+
+
+def steered_scores(
+    model: Model,
+    history: Histories,
+    scores: Tensor,
+    may: Tensor,
+    k: int,
+    steering: Steering,
+    wanted: Tensor | None = None,
+) -> Tensor:
+    """[N] from the plain `scores` of one history. Those of the top k and of `wanted` are exact.
+
+    Taking every item apart is slow, so it is done for the best ones, for the best that each `more`
+    can lift, and for any others that then lead.
+    """
+    size = max(_SHORTLIST, 2 * k, _SHORTLIST_PATHS // (len(history.item) + 1))
+
+    def best(by: Tensor, among: Tensor, count: int = size) -> Tensor:
+        top = by.masked_fill(~among, -torch.inf).topk(min(count, len(by))).indices
+        return top[among[top]]
+
+    shortlist = [best(scores, may), *([] if wanted is None else [wanted])]
+    shortlist += (best(by, may & among) for by, among in _lifted(model, history, scores, steering))
+    items, steered, exact = torch.cat(shortlist).unique(), scores.clone(), torch.zeros_like(may)
+    while len(items):
+        steered[items] = _scored(model, history, items, steering)
+        exact[items] = True
+        leaders = best(steered, may, k)
+        items = items[:0] if exact[leaders].all() else best(steered, may & ~exact)
+    return steered
+
+
+def _lifted(
+    model: Model, history: Histories, scores: Tensor, steering: Steering
+) -> list[tuple[Tensor, Tensor]]:
+    """What `more` may lift: as an order of the items, and those that it applies to."""
+    catalogue, found = model.catalogue, []
+    if (raised := steering.by_item.to(history.item.device)[history.item] > 1).any():
+        found.append(
+            (model(history.where(raised)).cpu()[0], torch.ones(len(scores), dtype=torch.bool))
+        )
+    links = catalogue.links_from.of(history.item.to(model.device))[1].unique()
+    links = links[steering.by_link.to(model.device)[links] > 1]
+    if len(links):
+        sharing = torch.bincount(catalogue.targets.of(links)[1], minlength=len(scores)).cpu()
+        found += [(scores, sharing > 0), (sharing + scores.softmax(0), sharing > 1)]
+    return found
+
+
+def _scored(model: Model, history: Histories, items: Tensor, steering: Steering) -> Tensor:
+    is_scored = (model.for_later if history.later else model).scores_repeats
+    from_the_rest = torch.isin(items, history.item.cpu()) & (not is_scored)
+    scores, device = torch.empty(len(items)), model.device
+    ways: list[tuple[Tensor, Callable[[Tensor], tuple[Histories, Tensor]]]] = [
+        (~from_the_rest, lambda item: (history, torch.zeros_like(item))),
+        (
+            from_the_rest,
+            lambda item: (history.select(item * 0).without(item), torch.arange(len(item))),
+        ),
+    ]
+    history = history.to(device)
+    for marked, asking in ways:
+        places = marked.nonzero()[:, 0]
+        paths = torch.full_like(places, len(history.item) + 1)
+        for block in batches_by_size(paths, _BLOCK_PATHS):
+            histories, row = asking(item := items[places[block]].to(device))
+            parts = steering.scale(model.decompose(histories, row.to(device), item), histories)
+            total = parts.base + sums(parts.contribution, parts.paths.query, len(item))
+            scores[places[block]] = total.cpu()
+    return scores
