@@ -7,12 +7,24 @@ os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # as the `kgrec` command do
 
 import typer
 
-from benchmarks import accuracy, database_rates, hybrid_paper, next_visit, race, rcf_paper, speed
+from benchmarks import (
+    accuracy,
+    database_rates,
+    hybrid_paper,
+    next_visit,
+    race,
+    rcf_paper,
+    reasons,
+    speed,
+    terms,
+)
 from kgrec import KgrecError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for benchmark in (
     next_visit.next_visit,
+    terms.terms,
+    reasons.reasons,
     accuracy.accuracy,
     accuracy.relations,
     accuracy.new_users,

@@ -36,6 +36,7 @@ REAL = {
 # For each name: the real data whose catalogue it uses, and what writes its files.
 SIMULATED = {
     "kkbox-simulated": ("rcf-kkbox", simulated.write_kkbox),
+    "kkbox-tenth-simulated": ("rcf-kkbox", partial(simulated.write_kkbox, part=10)),
     "ml-1m-simulated": ("ml-1m-untimed", partial(simulated.write_films, times=1)),
     "ml-1m-x10-simulated": ("ml-1m-untimed", partial(simulated.write_films, times=10)),
 }

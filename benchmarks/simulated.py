@@ -1,10 +1,11 @@
 """Simulated interactions on real catalogues, at sizes for which no real data is at hand.
 
-They serve for speed and memory only. Each user has a few tastes (values, such as an artist), and
+They say nothing of accuracy. Each user has a few tastes (values, such as an artist), and
 draws from those and from the whole catalogue, both by popularity.
 
 kkbox-simulated      The 61,905 songs and attributes of `rcf-kkbox`, and as many users and listens
                      as the RCF paper reports. Unordered.
+kkbox-tenth-simulated  A tenth of those users.
 ml-1m-simulated      ML-1M's films, credits, popularity and history lengths, with times and ratings.
 ml-1m-x10-simulated  The same with ten times the users.
 
@@ -65,7 +66,7 @@ def simulate(
     return pd.DataFrame({"user": user, "item": item, "by_taste": by_taste[order]})
 
 
-def write_kkbox(real: Any, folder: Path) -> None:
+def write_kkbox(real: Any, folder: Path, part: int = 1) -> None:
     rng = np.random.default_rng(SEED)
     mapping = shutil.copyfile(
         real.paths[0] / "auxiliary-mapping.txt", folder / "auxiliary-mapping.txt"
@@ -74,9 +75,10 @@ def write_kkbox(real: Any, folder: Path) -> None:
     values = pd.concat([f"{n}:" + songs[n].str.split(",").explode().dropna() for n in range(1, 5)])
     has = np.stack([values.index, pd.factorize(values)[0]], 1)
     popularity = (rng.permutation(len(songs)) + 50.0) ** -0.9
-    shares = rng.lognormal(0, 0.9, KKBOX_USERS)
+    users, listens = KKBOX_USERS // part, KKBOX_LISTENS // part
+    shares = rng.lognormal(0, 0.9, users)
     least = 10
-    lengths = least + rng.multinomial(KKBOX_LISTENS - least * KKBOX_USERS, shares / shares.sum())
+    lengths = least + rng.multinomial(listens - least * users, shares / shares.sum())
     rows = simulate(lengths, popularity, has, rng)
     rows = rows[["user"]].assign(item=songs[0].to_numpy("int64")[rows["item"]])
     last = ~rows["user"].duplicated(keep="last")

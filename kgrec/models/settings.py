@@ -83,7 +83,11 @@ class RcfSettings(RelationalSettings):
     negatives: int = Field(300, ge=1, description="Sampled candidates in a step.")
     ignore_disliked: bool = Field(True, description="Disliked items lift nothing.")
     id_dropout: float = Field(0.15, ge=0, lt=1, description="Share of items known by values alone.")
-    ease_rank: int = Field(512, ge=0, description="Of the EASE term; 0 for none.")
+    ease_rank: int | None = Field(
+        None,
+        ge=0,
+        description="Of the EASE term: 512, or up to 4096 without an order. 0 for none.",
+    )
     visit_steps: int = Field(1000, ge=0, description="At most, for the next visit; 0 for none.")
     audience_rank: int = Field(256, ge=1, le=4096, description="Of its co-occurrence terms.")
     lr: float = Field(0.004, gt=0)

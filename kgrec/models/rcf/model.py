@@ -36,7 +36,7 @@ from kgrec.models.rcf.item_vectors import ItemVectors
 from kgrec.models.rcf.next_item import sample_candidates, softmax_loss
 from kgrec.models.rcf.relations import Candidates, RelationTerms
 from kgrec.models.rcf.windows import Batch, Windows, epoch, latest
-from kgrec.models.settings import RcfSettings
+from kgrec.models.settings import EaseSettings, RcfSettings
 from kgrec.models.shared.attention import LR_MULTIPLIER, embedding, first_level, look_up
 from kgrec.models.shared.cooccurrence import Cooccurrence
 from kgrec.models.shared.ease import ItemWeights
@@ -46,6 +46,8 @@ from kgrec.ratings import disliked_up_to
 
 RELATION_SCALE = 8.0  # fixed, so that it is α that says how much a type matters
 UNORDERED_WINDOW = 100_000  # without an order there is no "latest": all of a history is read
+# Without an order EASE does most of the work, so it gets a higher rank, within so many cells.
+_EASE_RANK, _EASE_CELLS = 512, 1 << 25
 _TINY = 1e-7
 _COLD_GAINS = (1.0, 2.0, 4.0, 8.0)
 _COLD_TARGETS = 50  # fewer in validation are too few to choose a gain by
@@ -165,7 +167,7 @@ class Rcf(GradientModel):
         self.encoder.prepare(train.rating)
         if self.settings.ignore_disliked:
             self.ease.disliked.fill_(disliked_up_to(train.rating.cpu(), self.catalogue.scale))
-        if self.settings.ease_rank:
+        if self.settings.ease_rank != 0:
             self._fit_ease(train)
 
     def optimizer(self) -> torch.optim.Optimizer:
@@ -211,7 +213,7 @@ class Rcf(GradientModel):
         if (self.counts.cpu()[validation.target] == 0).sum() >= _COLD_TARGETS:
             self.cold_gain.fill_(max(_COLD_GAINS, key=measured))
             self._all_items = None
-        if self.settings.ease_rank:
+        if self.settings.ease_rank != 0:
             weight = self.ease.blend_into(self, validation, recency=self.catalogue.ordered)
             self.ease_weight.fill_(weight)
 
@@ -307,7 +309,9 @@ class Rcf(GradientModel):
     def _fit_ease(self, rows: Histories) -> None:
         # Where there is an order, items that are close in it say most about each other.
         together = Cooccurrence(rows, self.catalogue.items, nearby=self.catalogue.ordered)
-        self.ease.fit(together, self.settings.ease_rank)
+        affordable = min(EaseSettings().rank, _EASE_CELLS // self.catalogue.items)
+        usual = _EASE_RANK if self.catalogue.ordered else max(_EASE_RANK, affordable)
+        self.ease.fit(together, self.settings.ease_rank or usual)
 
     def _place_cold(self, cold: Tensor) -> None:
         """Give items without interactions the vector and popularity that their values suggest."""

@@ -96,7 +96,8 @@ def _stretches(histories: Histories, stride: int) -> tuple[Tensor, Tensor]:
 
 def _leading(times: Callable[[Tensor], Tensor], size: int, rank: int) -> tuple[Tensor, Tensor]:
     """Eigenvectors and rising eigenvalues of a symmetric matrix, by subspace iteration."""
-    basis = torch.randn(size, rank)
+    # One start for every seed, or the error of the approximation would change the reasons.
+    basis = torch.randn(size, rank, generator=torch.Generator().manual_seed(0))
     for _ in range(3):
         basis = torch.linalg.qr(times(basis)).Q
     values, rotation = torch.linalg.eigh(basis.T @ times(basis))
