@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any
 
@@ -17,7 +17,7 @@ from kgrec.explain.evidence import Witness
 from kgrec.explain.steering import Steering
 from kgrec.explain.telling import Teller
 from kgrec.models.base import Model
-from kgrec.results.explanation import Explanation
+from kgrec.results.explanation import PUBLISHED_ITEMS, Explanation
 from kgrec.results.reasons import TOP_REASONS, Basis, Evidence, Reason
 from kgrec.results.wording import Wording
 
@@ -56,7 +56,9 @@ class Explainer:
         # The typical items are taken apart once for each history, and a seen item needs its own.
         compared = TYPICAL_ITEMS if from_the_rest else TYPICAL_ITEMS * (listed.rank == 1)
         paths = (histories.lengths[listed.row] + 1) * (1 + compared)
-        asking = partial(self.explain, limit=TOP_REASONS, teller=Teller(), steering=steering)
+        asking = partial(
+            self._explain, limit=torch.tensor(TOP_REASONS), teller=Teller(), steering=steering
+        )
         if not from_the_rest and paths.sum() <= _BLOCK_PATHS:
             yield from asking(users, histories, listed, histories.lengths)
             return
@@ -71,13 +73,32 @@ class Explainer:
             named, asked = [users[n] for n in rows.tolist()], Listed(row, item, score, rank)
             yield from asking(named, block, asked, histories.lengths[rows])
 
-    def explain(
+    def last_of(
+        self,
+        user: str | None,
+        history: Histories,
+        listed: Listed,
+        whole: Tensor,
+        steering: Steering | None,
+    ) -> Explanation:
+        """With all its paths. The items above it are given since its sentence depends on theirs."""
+        limit = torch.zeros_like(listed.row)
+        limit[-1] = torch.iinfo(limit.dtype).max
+        told = self._explain([user], history, listed, whole, limit, Teller(), steering)[-1]
+        lift = told.base_lift + sum(reason.lift for reason in told.reasons)
+        if lift >= 0 or listed.rank[-1] <= PUBLISHED_ITEMS:
+            return told
+        far = Evidence("base", told.base_lift, {"unlifted": 1})
+        evidence = far, *(each for each in told.evidence if each.kind != "base")
+        return replace(told, sentence=self._wording.tell(far), evidence=evidence)
+
+    def _explain(
         self,
         users: Sequence[str | None],
         histories: Histories,
         listed: Listed,
         whole: Tensor,
-        limit: int | None,
+        limit: Tensor,
         teller: Teller,
         steering: Steering | None,
     ) -> list[Explanation]:
@@ -85,7 +106,7 @@ class Explainer:
         found = attribute(self.model, histories, listed.row, listed.item, self.typical, steering)
         histories = histories.to(found.base.device)
         strands = self._witness.strands(found, histories, listed.item)
-        lengths = found.ptr.diff() if limit is None else found.ptr.diff().clamp_(max=limit)
+        lengths = found.ptr.diff().minimum(limit)
         _, kept = spans(found.ptr[:-1], lengths)
         rest, rest_lift = (
             sums(terms.index_fill(0, kept, 0), found.query, len(lengths))
@@ -112,12 +133,9 @@ class Explainer:
                 base, base_lift = score, 0.0
             own, personal = tuple(reasons[ptr[q] : ptr[q + 1]]), self.model.knows_users
             on_base = self._witness.base(item, base_lift, personal=personal and bool(had[row]))
+            evidence = teller.choose(rank, strands[q], on_base, lift)
             if basis == "attention" and own:
-                evidence: tuple[Evidence, ...] = (
-                    Evidence("attention", 0, {}, own[0].item, own[0].item_name),
-                )
-            else:
-                evidence = teller.choose(rank, strands[q], on_base, lift)
+                evidence = (Evidence("attention", 0, {}, own[0].item, own[0].item_name),)
             explanations.append(
                 Explanation(
                     *(users[row], self.index.ids[item], self.index.names[item], score),

@@ -1,6 +1,5 @@
 """More or less of a history item, a value or a type: their paths are scaled, so the sum holds."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import torch
@@ -8,7 +7,7 @@ from torch import Tensor
 
 from kgrec.data.catalogue import ITSELF, NO_LINK
 from kgrec.data.histories import Histories
-from kgrec.data.ragged import batches_by_size, sums
+from kgrec.data.ragged import sums
 from kgrec.models.base import Decomposition, Model
 
 STEP = 4.0  # `more` multiplies by this, and `less` divides
@@ -76,9 +75,7 @@ def _lifted(
     """What `more` may lift: as an order of the items, and those that it applies to."""
     catalogue, found = model.catalogue, []
     if (raised := steering.by_item.to(history.item.device)[history.item] > 1).any():
-        found.append(
-            (model(history.where(raised)).cpu()[0], torch.ones(len(scores), dtype=torch.bool))
-        )
+        found.append((model(history.where(raised)).cpu()[0], scores.isfinite()))
     links = catalogue.links_from.of(history.item.to(model.device))[1].unique()
     links = links[steering.by_link.to(model.device)[links] > 1]
     if len(links):
@@ -88,23 +85,17 @@ def _lifted(
 
 
 def _scored(model: Model, history: Histories, items: Tensor, steering: Steering) -> Tensor:
+    """Unless the model scores repeats, a history's own item is scored from the rest of it."""
+    history, items = history.to(model.device), items.to(model.device)
     is_scored = (model.for_later if history.later else model).scores_repeats
-    from_the_rest = torch.isin(items, history.item.cpu()) & (not is_scored)
-    scores, device = torch.empty(len(items)), model.device
-    ways: list[tuple[Tensor, Callable[[Tensor], tuple[Histories, Tensor]]]] = [
-        (~from_the_rest, lambda item: (history, torch.zeros_like(item))),
-        (
-            from_the_rest,
-            lambda item: (history.select(item * 0).without(item), torch.arange(len(item))),
-        ),
-    ]
-    history = history.to(device)
-    for marked, asking in ways:
-        places = marked.nonzero()[:, 0]
-        paths = torch.full_like(places, len(history.item) + 1)
-        for block in batches_by_size(paths, _BLOCK_PATHS):
-            histories, row = asking(item := items[places[block]].to(device))
-            parts = steering.scale(model.decompose(histories, row.to(device), item), histories)
+    is_own, scores = torch.isin(items, history.item) & (not is_scored), torch.empty(len(items))
+    for from_the_rest in (False, True):
+        places = (is_own == from_the_rest).nonzero()[:, 0]
+        for block in places.split(1 + _BLOCK_PATHS // len(history.item)) if len(places) else ():
+            histories, item, row = history, items[block], torch.zeros_like(block)
+            if from_the_rest:
+                histories, row = history.select(row).without(item), torch.arange(len(row)).to(row)
+            parts = steering.scale(model.decompose(histories, row, item), histories)
             total = parts.base + sums(parts.contribution, parts.paths.query, len(item))
-            scores[places[block]] = total.cpu()
+            scores[block.cpu()] = total.cpu()
     return scores

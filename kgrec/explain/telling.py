@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from kgrec.results.explanation import PUBLISHED_ITEMS
 from kgrec.results.reasons import Evidence
 
 _FAIR_SHARE = 0.5  # of the strongest strand's lift: a weaker one is told only as a last resort
@@ -37,8 +36,6 @@ class Teller:
             self._topics.clear()
             self._sentences.clear()
         everything = [*(each.evidence for each in strands), base]
-        if rank > PUBLISHED_ITEMS and base.lift + from_paths <= 0:
-            return replace(base, counts={"unlifted": 1}), *everything[:-1]
         options = [
             (each, self._in_turn(each)) for each in self._best_first(strands, base, from_paths)
         ]

@@ -19,7 +19,6 @@ from kgrec.explain.evidence import Witness
 from kgrec.explain.explainer import Explainer, Listed
 from kgrec.explain.holding_back import held_back
 from kgrec.explain.steering import STEP, Steering, steered_scores
-from kgrec.explain.telling import Teller
 from kgrec.models.rating import RatingModel
 from kgrec.request import Among, Filters, History
 from kgrec.results.explanation import PUBLISHED_ITEMS, Explanation, Recommendations
@@ -163,19 +162,14 @@ class Ranker:
         if steering and len(rest.item):
             scores = steered_scores(self.model, rest, plain, may, PUBLISHED_ITEMS, steering, item)
         rank = int(rank_of(scores[None], may[None], item))
-        # An item's sentence depends on those above it in its list.
         above = rank - 1 if rank <= PUBLISHED_ITEMS and may[item] else 0
-        teller, ranks = Teller(), torch.arange(rank - above, rank + 1)
-        items = torch.cat([top_items(scores[None], may[None], above + 1)[0, :above], item])
-        for part, limit in ((slice(-1), 0), (slice(-1, None), None))[not above :]:
-            listed = Listed(items[part] * 0, items[part], scores[items[part]], ranks[part])
-            told = self.explainer.explain(
-                [user], rest, listed, history.lengths, limit, teller, steering
-            )
+        items = torch.cat([top_items(scores[None], may[None], above)[0], item])
+        listed = Listed(items * 0, items, scores[items], torch.arange(rank - above, rank + 1))
+        told = self.explainer.last_of(user, rest, listed, history.lengths, steering)
         if rank <= PUBLISHED_ITEMS or not (may[item] and self.model.exact and len(rest.item)):
-            return told[0]
+            return told
         asked = rest, item, plain, scores, may, steering or Steering.none(self.model)
-        return replace(told[0], held_back=held_back(self.model, self.index, *asked))
+        return replace(told, held_back=held_back(self.model, self.index, *asked))
 
     @on_one_thread()
     def predict(self, history: Histories, item_id: str) -> float:

@@ -169,7 +169,8 @@ class TestAPublishedRun:
             page.goto((tmp_path / "r.html").as_uri())
             assert requests == [page.url]
             assert page.locator("script").count() == 0
-            assert page.locator(".explanation svg").count() == 3
+            assert page.locator(".explanation svg").count() == 5
+            assert page.locator("h2").all_inner_texts()[:2] == ["Is it good?", "What users get"]
             assert page.evaluate("document.documentElement.scrollWidth") <= width
             text = page.inner_text("body")
         for words in ("<script>alert(1)</script>", "ease-recent", "Faithfulness", "Training loss"):
@@ -247,5 +248,5 @@ def test_appending_and_forgetting_change_what_is_served(small):
 def test_the_demo(database, cli):
     outcome = cli("demo")
     assert outcome.exit_code == 0
-    for words in ("simulated", "Because you watched", "the director", "kgrec db browser"):
+    for words in ("simulated", "which you liked", "Directed by", "kgrec db browser"):
         assert words in outcome.stdout

@@ -65,7 +65,7 @@ def test_three_runs_are_kept_and_a_name_can_be_published_again(database, dataset
     stored = rows(database, "MATCH (r:KgRun) RETURN r.name, r.key ORDER BY r.number")
     assert [name for name, _ in stored] == ["b", "d", "c"]
     edges = rows(database, "MATCH ()-[r]->() WHERE r.run IS NOT NULL RETURN r.run, count(*)")
-    assert dict(edges) == {key: 12 + 12 + 6 for _, key in stored}
+    assert dict(edges) == {key: 12 + 12 + 24 + 6 for _, key in stored}
     assert dataset.published == stored[-1][1]
 
 

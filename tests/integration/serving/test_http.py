@@ -57,7 +57,7 @@ class TestTheRoutes:
     def test_openapi_describes_what_is_answered(self, client):
         described = client.get("/openapi.json").json()
         routes = {"/recommend", "/why", "/similar", "/predict", "/observe", "/health"}
-        assert described["paths"].keys() == routes
+        assert described["paths"].keys() == routes | {"/complete", "/picture"}
         observed = client.post("/observe", json={"user": "u1", "item": "i1"}).json()
         listed = observed["recommendations"]
         for name, answer in [

@@ -181,7 +181,7 @@ def test_a_rating_model_predicts_and_its_attention_is_called_attention(database,
     rows = kgrec.query("why", user="u0", item=stored["id"])
     assert [row["attention"] for row in rows] == pytest.approx(weights[:5], abs=1e-5)
     assert {row["contribution"] for row in rows} == {None}
-    assert "#1 attention " in str(rows[0]["paths"])
+    assert "#1 attention " in str(rows[-1]["paths"])
     drawn = kgrec.query("attention", user="u0")
     assert [row["attention"] for row in drawn] == pytest.approx(weights[:5], abs=1e-5)
 
