@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from kgrec.errors import KgrecError
 
+FULL_EASE_RANK = 4096
+
 
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
@@ -27,7 +29,7 @@ class Settings(BaseModel):
 class EaseSettings(Settings):
     ridge: float | None = Field(None, gt=0, description="Unless set, chosen on validation.")
     recency: bool = Field(False, description="Decay older history items.")
-    rank: int = Field(4096, ge=1, description="Exact up to this many users or items.")
+    rank: int = Field(FULL_EASE_RANK, ge=1, description="Exact up to this many users or items.")
 
 
 class FactorSettings(Settings):

@@ -28,6 +28,7 @@ class RcfWithVisits(Rcf):
         super().__init__(catalogue, settings)
         self.next_visit: NextVisit | None = None
         self.added: WithoutVisits | None = None
+        self._seed = torch.initial_seed()
 
     @property
     def for_later(self) -> Model:
@@ -39,6 +40,8 @@ class RcfWithVisits(Rcf):
     def supplement(self, train: Histories) -> None:
         if not self.settings.visit_steps:
             return
+        # From the run's seed again, so that the next action's settings do not shake this part.
+        torch.manual_seed(self._seed)
         if has_enough_visits(train, self.catalogue.scale):
             self.next_visit = NextVisit(self.catalogue, self.settings).to(self.device)
             self.next_visit.prepare(train)

@@ -36,7 +36,7 @@ from kgrec.models.rcf.item_vectors import ItemVectors
 from kgrec.models.rcf.next_item import sample_candidates, softmax_loss
 from kgrec.models.rcf.relations import Candidates, RelationTerms
 from kgrec.models.rcf.windows import Batch, Windows, epoch, latest
-from kgrec.models.settings import EaseSettings, RcfSettings
+from kgrec.models.settings import FULL_EASE_RANK, RcfSettings
 from kgrec.models.shared.attention import LR_MULTIPLIER, embedding, first_level, look_up
 from kgrec.models.shared.cooccurrence import Cooccurrence
 from kgrec.models.shared.ease import ItemWeights
@@ -309,7 +309,7 @@ class Rcf(GradientModel):
     def _fit_ease(self, rows: Histories) -> None:
         # Where there is an order, items that are close in it say most about each other.
         together = Cooccurrence(rows, self.catalogue.items, nearby=self.catalogue.ordered)
-        affordable = min(EaseSettings().rank, _EASE_CELLS // self.catalogue.items)
+        affordable = min(FULL_EASE_RANK, _EASE_CELLS // self.catalogue.items)
         usual = _EASE_RANK if self.catalogue.ordered else max(_EASE_RANK, affordable)
         self.ease.fit(together, self.settings.ease_rank or usual)
 

@@ -67,7 +67,8 @@ def test_browser_draws_names_and_weights_and_keeps_odd_text_as_text(films, odd):
         assert captions(frame, "node") == [*names, "TheDuellists(1977)"]
         edges = captions(frame, "relationship")
         # Browser shortens a caption where the layout leaves its edge short.
-        assert {"#1gen", "#1lat", "base+", "rest+"} <= {caption[:5] for caption in edges}
+        assert {"#1genre+0.25", "#1latent-0.5"} <= set(edges)
+        assert any(caption.startswith(("base", "rest")) for caption in edges)
         assert len(edges) == 13  # those of the result, with none added by Browser
 
     with chromium() as browser:
