@@ -43,7 +43,7 @@ def check_demo(wheel: Path, folder: Path) -> None:
         )
 
     try:
-        if "Because you" not in (printed := kgrec("demo")):
+        if "you liked" not in (printed := kgrec("demo")):
             sys.exit(f"The wheel's demo explained nothing:\n{printed}")
     finally:
         kgrec("db", "stop")

@@ -19,6 +19,7 @@ _NUMBERS = ("count", "rating", "share", "usual", "every", "year")
 _SLOTS = {*_WORDS, *_NUMBERS, "did", "item", "type", "value"}
 _REGULAR = 3  # days on which an item was had, for its rhythm to be told
 _WIDELY, _PRAISED = 0.05, 0.6  # of all users, and of those who had it
+_MANY = 25  # fans, for their number to speak for a new item
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -124,7 +125,7 @@ def _of_base(counts: dict[str, float]) -> tuple[str, dict[str, object]]:
     if "recent" in counts:
         return "rising", {"count": f"{counts['recent']:,}"}
     if "year" in counts:
-        return "release" if "fans" in counts else "new", {**fans}
+        return "release" if counts.get("fans", 0) >= _MANY else "new", {**fans}
     if "fans" not in counts:
         return "taste" if "personal" in counts else "far" if "unlifted" in counts else "plain", {}
     if counts["fans"] >= _PRAISED * counts.get("had", math.inf):

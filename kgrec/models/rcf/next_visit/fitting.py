@@ -33,7 +33,7 @@ _OF_ONE_USER = 20
 _FOLLOWING, _SOON = 4, 14 * DAY
 _HIDDEN_SHARE = 0.1
 _MASKED = -1e4
-_LR, _WEIGHT_DECAY = 0.01, 0.2
+_LR, _WEIGHT_DECAY = 0.005, 0.2  # at twice that rate, seeds often disagree on the top reason
 
 
 @dataclass(frozen=True)
