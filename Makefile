@@ -21,8 +21,9 @@ demo: .venv/installed
 	@echo "To have the kgrec command in this shell: . $(BIN)/activate" >&2
 
 # Two processes with a server each, since a test and its server mostly wait for each other.
+# In the order of the files, the short ones come last and keep both busy to the end.
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses=2 --dist=loadfile
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
 # The same integration tests on the oldest Neo4j that kgrec supports.
 test-5.26: .venv/installed-dev

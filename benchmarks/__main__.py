@@ -10,11 +10,13 @@ import typer
 from benchmarks import (
     accuracy,
     database_rates,
+    funnel,
     hybrid_paper,
     next_visit,
     race,
     rcf_paper,
     reasons,
+    shop,
     speed,
     terms,
 )
@@ -25,6 +27,7 @@ for benchmark in (
     next_visit.next_visit,
     terms.terms,
     reasons.reasons,
+    funnel.kinds,
     accuracy.accuracy,
     accuracy.relations,
     accuracy.new_users,
@@ -33,6 +36,8 @@ for benchmark in (
     race.race,
     speed.commands,
     speed.model_alone,
+    shop.shop,
+    shop.audiences,
     speed.gpu,
     database_rates.database,
 ):

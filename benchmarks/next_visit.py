@@ -64,7 +64,7 @@ def at_a_cut(data: HeteroData) -> tuple[Bench, Bench]:
     def after(start: float, end: float) -> tuple[Histories, Holdout]:
         past = events.where(events.time <= start).merged()
         future = events.where((events.time > start) & (events.time <= end)).merged()
-        future = future.where(~(future.rating < liked))
+        future = future.where(future.liked(liked))
         eligible = torch.ones(items, dtype=torch.bool)
         asked = Holdout(
             replace(past, later=True), future.item, future.ptr, eligible, VISIT, among="all"

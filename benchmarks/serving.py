@@ -53,14 +53,14 @@ def print_latencies(dataset: str, seconds: float) -> None:
             "observe": (lambda pair: recommender.observe(*pair), zip(users, items, strict=True)),
         }
         rows = {name: latency(*call, seconds) for name, call in calls.items()}
-    with _service() as home:
+    with service() as home:
         bodies = [json.dumps(request).encode() for request in requests]
         rows |= asyncio.run(_over_http(f"{home}/recommend", bodies, seconds))
     print_table(f"Serving {dataset}", rows)
 
 
 @contextmanager
-def _service() -> Iterator[str]:
+def service() -> Iterator[str]:
     command = [sys.executable, "-m", "kgrec", "serve", "--port=0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 PAIR = ["user", "item"]
-EVENT = [*PAIR, "rating", "time", "count"]
+EVENT = [*PAIR, "rating", "time", "count", "kind"]
 _MERGED = {"rating": "last", "time": "last", "count": "sum", "test": "any", "valid": "any"}
 
 

@@ -2,20 +2,29 @@
 
 import csv
 import math
+import re
+import time
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
-from typing import Literal, Self, TypeAlias
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 from kgrec.errors import KgrecError
+from kgrec.kinds import BASKET
 from kgrec.ratings import Scale, checked_rating
 
 MAX_K = 10_000
 LONGEST_HISTORY = 10_000
+MOST_CONDITIONS = 100
 MOST_STEERING = 20  # each multiplies, and the scores must stay finite
 
-# {"genre": "Comedy"}, {"genre": ["Comedy", "Drama"]}, or texts such as "genre=Comedy|Drama".
-Where: TypeAlias = Mapping[str, str | Sequence[str]] | Sequence[str]
+# {"genre": ["Comedy", "Drama"], "price<": 5}, or texts such as "genre=Comedy|Drama" and "price<5".
+Where: TypeAlias = Mapping[str, object] | Sequence[str]
+MaxPer: TypeAlias = Mapping[str, int] | Sequence[str]  # {"brand": 2}, or "brand=2"
+Id: TypeAlias = str | int  # or, for an item, its title
+Ids: TypeAlias = Iterable[Id]
+Ratings: TypeAlias = Iterable[float | None]
+Likeness: TypeAlias = Literal["alike", "substitutes", "complements"]
 # Which items compete: those that are not in the history, all, or those that are.
 Among: TypeAlias = Literal["new", "all", "repeats"]
 When: TypeAlias = Literal["later", "now"]  # the next visit, or the next action in this one
@@ -29,8 +38,10 @@ class History:
     ratings: Sequence[float] = ()
     times: Sequence[float] = ()
     _: KW_ONLY
-    # By item, for those with several events: the ratings and the times of all of them.
-    repeats: Mapping[str, Sequence[Sequence[float]]] = field(default_factory=dict)
+    kinds: Sequence[str] = ()  # of each item's latest event, with "" for the goal. Or none at all.
+    # By item, for those with several events: the ratings, the times and any kinds of all of them.
+    repeats: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    attributes: Mapping[str, Any] | None = None  # of a user who has no items
 
     @classmethod
     def of(
@@ -41,24 +52,42 @@ class History:
     ) -> Self:
         """As in the graph, a repeat stands in its latest place, with its latest rating."""
         given = [None] * len(items) if ratings is None else list(ratings)
-        if len(given) != len(items):
-            raise KgrecError(
-                f"The history has {len(items):,} items and {len(given):,} ratings. "
-                "Give one for each item, or none."
-            )
         rated: dict[str, float] = {}
         for item, rating in zip(
             items, (checked_rating(each, scale) for each in given), strict=True
         ):
             earlier = rated.pop(item, math.nan)
             rated[item] = earlier if rating is None else rating
-        repeats = {item: [[math.nan] * n] * 2 for item, n in Counter(items).items() if n > 1}
+        repeats = {
+            item: [[math.nan] * n] * 2 + [None] for item, n in Counter(items).items() if n > 1
+        }
         return cls(list(rated), list(rated.values()), [math.nan] * len(rated), repeats=repeats)
 
     def without(self, items: Collection[str]) -> Self:
-        rows = zip(self.items, self.ratings, self.times, strict=True)
-        kept = (row for row in rows if row[0] not in items)
-        return type(self)(*zip(*kept, strict=True), repeats=self.repeats)
+        kept = [place for place, item in enumerate(self.items) if item not in items]
+        columns = {name: getattr(self, name) for name in ("items", "ratings", "times", "kinds")}
+        rest: dict[str, Any] = {n: [c[place] for place in kept] for n, c in columns.items() if c}
+        repeats = {item: events for item, events in self.repeats.items() if item not in items}
+        return replace(self, **rest, repeats=repeats)
+
+    def with_basket(self, basket: Sequence[str]) -> Self:
+        """These items are the latest, as of now."""
+        rest, size = self.without(basket := [*dict.fromkeys(basket)]), len(basket)
+        known = [each for each in rest.times if not math.isnan(each)]
+        now = max(time.time(), *known) if known else math.nan
+        return replace(
+            rest,
+            items=[*rest.items, *basket],
+            ratings=[*rest.ratings, *[math.nan] * size],
+            times=[*rest.times, *[now] * size],
+            kinds=[*(rest.kinds or [""] * len(rest.items)), *[BASKET] * size],
+        )
+
+
+class Condition(NamedTuple):
+    name: str  # of a type or a property
+    operator: str
+    values: Sequence[str]  # any one will do
 
 
 @dataclass(frozen=True)
@@ -67,21 +96,47 @@ class Filters:
 
     allow: Sequence[str] | None = None
     deny: Sequence[str] = ()
-    where: Sequence[tuple[str, Sequence[str]]] = ()  # for each: one of these values of this type
+    where: Sequence[Condition] = ()
     among: Among = "new"
+    max_per: Mapping[str, int] = field(default_factory=dict)
+    is_reranking: bool = False  # then `allow` has the order that stands where nothing is known
 
     def __bool__(self) -> bool:
-        return self.allow is not None or bool(self.deny or self.where) or self.among != "new"
+        narrowed = self.deny or self.where or self.max_per
+        return self.allow is not None or bool(narrowed) or self.among != "new"
 
 
-def conditions(where: Where) -> list[tuple[str, Sequence[str]]]:
+def conditions(where: Where) -> list[Condition]:
+    pairs: list[tuple[str, list[str] | None]]
     if isinstance(where, Mapping):
-        return [(type_, as_list(values)) for type_, values in where.items()]
-    parts = [text.partition("=") for text in as_list(where)]
-    for type_, equals, _ in parts:
-        if not equals:
-            raise KgrecError(f"{type_[:100]!r} is no filter. Write TYPE=VALUE, as in genre=Comedy.")
-    return [(type_, values.split("|")) for type_, _, values in parts]
+        pairs = [
+            (name if name.endswith((*"=<>",)) else f"{name}=", as_list(v))
+            for name, v in where.items()
+        ]
+    else:
+        pairs = [(text, None) for text in as_list(where)]
+    found = []
+    for text, values in pairs:
+        if not (parts := re.fullmatch(r"(?s)\s*(.+?)\s*(!=|<=|>=|==?|<|>)(.*)", text)):
+            raise KgrecError(f"{text[:100]!r} is no filter. Write one as genre=Comedy or price<5.")
+        given = parts[3].split("|") if values is None else values
+        found.append(Condition(parts[1], parts[2].replace("==", "="), given))
+    if len(found) > MOST_CONDITIONS:
+        raise KgrecError(f"There are {len(found):,} filters, and the limit is {MOST_CONDITIONS}.")
+    return found
+
+
+def caps(max_per: MaxPer) -> dict[str, int]:
+    if isinstance(max_per, Mapping):
+        max_per = [f"{name}={most}" for name, most in max_per.items()]
+    found: dict[str, int] = {}
+    for text in as_list(max_per):
+        if not (parts := re.fullmatch(r"\s*(.+?)\s*=\s*0*([1-9]\d{0,8})\s*", text)):
+            raise KgrecError(
+                f"{text[:100]!r} is no cap. Give a type and a whole number from 1, as in brand=2."
+            )
+        found[parts[1]] = min(int(parts[2]), found.get(parts[1], MAX_K))
+    return found
 
 
 def as_list(ids: object) -> list[str]:
@@ -99,6 +154,10 @@ def split_lists(texts: Iterable[str]) -> list[str]:
     except csv.Error as error:
         raise KgrecError(f"This is no list of ids or titles: {error}. Check its quotes.") from error
     return [cell.strip() for row in rows for cell in row if cell.strip()]
+
+
+def among(seen: bool, again: bool) -> Among:
+    return "repeats" if again else "all" if seen else "new"
 
 
 def is_later(when: When) -> bool:

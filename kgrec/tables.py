@@ -21,6 +21,7 @@ COLUMNS: dict[str, dict[str, tuple[str, Any]]] = {
         "count": ("float64", 1),  # int64 where all are whole
         "test": ("bool", False),
         "valid": ("bool", False),
+        "kind": ("str", None),
     },
     "items": {
         "id": ("str", None),
@@ -68,12 +69,14 @@ class Tables:
     """A dataset as data frames with the columns of `COLUMNS`. Ids are the source's own, as text.
 
     interactions  in the source's row order. `time` is in Unix seconds. `test` and `valid` mark the
-                  rows that the source itself holds out.
+                  rows that the source itself holds out. A row without a `kind` is of the `goal`.
     items         the catalogue. Items that only the other tables name are added by `tidy`.
     values        one row for each item and value, such as a film and its director.
     relations     item-item edges. A loader gives only those stated outright, never `derived` ones.
     repeats       made by `tidy`: every event of the pairs whose rows it has merged, oldest first.
     parents       with the columns of `PARENT`. A value is given by its id or its name.
+    properties    `item`, and columns of numbers, booleans or texts to filter by.
+    users         `user`, and such columns, by which those without a history are grouped.
     """
 
     name: str
@@ -95,6 +98,22 @@ class Tables:
     only_to_append: str = ""  # why these tables cannot be a whole dataset
     repeats: pd.DataFrame = field(default_factory=pd.DataFrame)
     parents: pd.DataFrame = field(default_factory=pd.DataFrame)
+    properties: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["item"]))
+    users: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["user"]))
+    goal: str = ""  # the kind of event to predict, unless that is plainly the purchases
+
+    @property
+    def kinds(self) -> set[str]:
+        """Of the events of tidied tables."""
+        columns = (rows["kind"] for rows in (self.interactions, self.repeats) if len(rows))
+        return {kind for column in columns for kind in column.dropna().unique()}
+
+    @property
+    def user_ids(self) -> pd.Series:
+        """With those who have only attributes."""
+        active = self.interactions["user"].drop_duplicates()
+        everyone: pd.Series = pd.concat([active, self.users["user"].astype("str")])
+        return everyone.drop_duplicates()
 
     def tidy(self) -> Self:
         """Give every table all its columns, merge repeats and complete the catalogue."""
@@ -102,10 +121,11 @@ class Tables:
             _with_columns(getattr(self, table), columns) for table, columns in COLUMNS.items()
         )
         columns = interactions["item"], values["item"], relations["source"], relations["target"]
-        named = pd.Series(pd.concat(columns).unique())
+        named = pd.Series(pd.concat([*columns, self.properties["item"].astype("str")]).unique())
         unlisted = named[~among(named, items["id"])].to_frame("id")
         items = pd.concat([items, _with_columns(unlisted, COLUMNS["items"])])
-        pairs, repeats = merge_repeats(interactions)
+        interactions["kind"] = interactions["kind"].str.strip().str.lower().replace("", None)
+        pairs, repeats = merge_repeats(interactions := interactions.fillna({"count": 1}))
         if len(repeats) and len(self.repeats):
             pairs, repeats = merge_repeats(all_events(interactions, self.repeats))
         return replace(

@@ -129,7 +129,7 @@ def _report_missed(sources: list[Credits], out: Path | str | None) -> list[str]:
     missed = missed[missed.index.value_counts()[missed.index].to_numpy() == len(sources)]
     missed = missed[~missed.index.duplicated()]
     if out:
-        save_table(missed.reset_index(names="item"), Path(out))
+        save_table([missed.reset_index(names="item")], Path(out))
     ambiguous = int((missed["status"] == AMBIGUOUS).sum())
     counts = f"Films left out: {ambiguous:,} ambiguous and {len(missed) - ambiguous:,} unmatched."
     where = f"They are listed in {out}." if out else "--unmatched FILE.csv lists them."

@@ -9,15 +9,27 @@ import typer
 
 from kgrec.domains import DOMAINS
 from kgrec.errors import KgrecError
+from kgrec.events import PAIR
+from kgrec.properties import Type
 from kgrec.request import as_list
 from kgrec.tables import Tables
 
 from .cells.times import TimeFormat
 from .options import Encoding, PathOrFrame, SkipBadRows, Texts
 from .own import items as own
-from .own.interactions import COUNT, RATING, TIME, USER, given_split, has_times, parse_interactions
+from .own.interactions import (
+    COUNT,
+    RATING,
+    TIME,
+    USER,
+    given_split,
+    has_times,
+    parse_interactions,
+    take_kinds,
+)
 from .own.item_files import ItemFiles
 from .own.parents import read_parents
+from .own.value_columns import ColumnOptions
 from .reading.columns import Role, key, listing, take_roles
 from .reading.files import File
 from .reading.rows import Rows, finished
@@ -29,7 +41,9 @@ def _column(holding: str) -> Any:
 
 
 def load(
-    interactions: Annotated[PathOrFrame, typer.Option(help="One row for each user and item.")],
+    interactions: Annotated[
+        PathOrFrame | None, typer.Option(help="One row for each event. --append can do without.")
+    ] = None,
     items: Annotated[
         PathOrFrame | None,
         typer.Option(help="One row for each item, with its name, genres and so on."),
@@ -87,6 +101,19 @@ def load(
         PathOrFrame | None,
         typer.Option(help="Values' parents, in columns such as director and country."),
     ] = None,
+    property: Annotated[
+        Texts | None,
+        typer.Option(
+            metavar="COLUMN[:text]", help="A column to store on items and filter by. Repeatable."
+        ),
+    ] = None,
+    event_col: Annotated[str | None, _column("kinds of event, such as view and purchase")] = None,
+    goal: Annotated[
+        str, typer.Option(metavar="KIND", help="The kind to predict, if it is not the purchases.")
+    ] = "",
+    users: Annotated[
+        PathOrFrame | None, typer.Option(help="One row for each user, with their attributes.")
+    ] = None,
 ) -> Tables:
     """Your own CSV, TSV, Parquet, JSON Lines or xlsx files (in Python, data frames too)."""
     _check_choice("--domain", domain, list(DOMAINS))
@@ -102,10 +129,19 @@ def load(
     def read(source: Source) -> tuple[Rows, dict[str, str], dict[str, str]]:
         rows = read_table(source, roles, replace(reading, header=not no_header), "interactions")
         found, others = take_roles(rows, roles)
+        if kind := take_kinds(rows, others, event_col):
+            found["kind"] = kind
         parse_interactions(rows, others, decimal, time_format)
         return rows, found, others
 
-    events, found, others = read(interactions)
+    sources = interactions, items, attributes, relations, users, parents
+    if (first := next((source for source in sources if source is not None), None)) is None:
+        raise KgrecError("Give --interactions or, with --append, a file such as --items.")
+    if interactions is None:
+        events = Rows("the interactions", frame=pd.DataFrame(columns=PAIR, dtype="str"))
+        found, others = {role: role for role in PAIR}, dict[str, str]()
+    else:
+        events, found, others = read(interactions)
     used = ", ".join(f"{role} from {column!r}" for role, column in found.items())
     events.notes.append(f"{events.name}: {used}.")
     split, held_out = {"train": events}, {"valid": valid, "test": test}
@@ -118,20 +154,30 @@ def load(
         parts.add_long(attributes)
     if relations is not None:
         parts.add_pairs(relations)
-    parts.add_from_events(others, details)
-    fields = parts.fields(_separators(list_separator))
-    files = parts.files
+    if interactions is not None:
+        parts.add_from_events(others, details)
+    files = [*parts.files, *([] if users is None else [parts.add_users(users, found["user"])])]
+    fields = parts.fields(ColumnOptions(_separators(list_separator), _types(property), decimal))
     if parents is not None:
         rows, fields["parents"] = read_parents(parents, reading)
-        files = [*files, rows]
+        files.append(rows)
     tables = Tables(
-        _name_of(interactions),
+        _name_of(first),
         given_split(split),
         ordered=has_times(events, ordered) or ordered,
         domain=domain,
+        goal=goal,
         **fields,
     )
-    return finished(tables, [*split.values()], files)
+    return finished(tables, [*split.values()][interactions is None :], files)
+
+
+def _types(given: Texts | None) -> dict[str, Type | None]:
+    """By name. The year is always stored."""
+    texts = [] if given is None else [text for text in as_list(given) if key(text) != "year"]
+    return {
+        text.removesuffix(":text"): "text" if text.endswith(":text") else None for text in texts
+    }
 
 
 def _name_of(source: Source) -> str:

@@ -1,5 +1,7 @@
 """A made-up shop whose customers come back, with fashions, brands and regular purchases."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -36,3 +38,15 @@ def shop(events=None):
         ordered=True,
         domain="product",
     ).tidy()
+
+
+def stocked_shop():
+    """The same with properties. Some items lack a price, and some a colour."""
+    rng = np.random.default_rng(1)
+    properties = {
+        "item": [f"i{item}" for item in range(ITEMS)],
+        "price": rng.choice([*np.arange(1, 60) / 2, np.nan, np.nan], ITEMS),
+        "in_stock": rng.random(ITEMS) < 0.7,
+        "colour": rng.choice(np.array(["Red", "Blue", "Green", "Black", None]), ITEMS),
+    }
+    return replace(shop(), properties=pd.DataFrame(properties))

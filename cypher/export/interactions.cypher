@@ -13,4 +13,5 @@ RETURN collect(place) AS place,
        collect([row IN rows | row.count]) AS count,
        collect([row IN rows | row.test]) AS test,
        collect([row IN rows | row.valid]) AS valid,
+       collect(CASE WHEN $kinds THEN [row IN rows | row.kind] END) AS kind,
        collect([row IN rows | row.seq]) AS seq

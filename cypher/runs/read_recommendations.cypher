@@ -4,6 +4,7 @@ MATCH (dataset:KgDataset {name: $dataset})
 MATCH (user:KgUser {load: dataset.load, id: $user})
 RETURN COLLECT {
   MATCH (user)-[edge:RECOMMENDED {run: dataset.published}]->(item:KgItem)
+  WHERE coalesce(user.stale <> dataset.published, true)
   WITH edge, item ORDER BY edge.rank LIMIT $k
   RETURN edge {.*, id: item.id, name: item.name, names: COLLECT {
     UNWIND range(0, coalesce(size(edge.reason_items), 0) - 1) AS n

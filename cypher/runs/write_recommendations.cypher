@@ -32,6 +32,7 @@ CALL (user, top) {
     run: $run, rank: top.rank, place: place,
     caption: '#' + toString(top.rank) + ' ' + CASE top.basis
       WHEN 'attention' THEN 'attention ' + toString(round(100 * top.reason_attention[place], 1)) + '%'
+      WHEN 'evidence' THEN 'evidence: ' + top.reason_types[place]
       ELSE top.reason_types[place] + CASE WHEN weight < 0 THEN ' -' ELSE ' +' END + toString(abs(weight))
     END
   }]->(seen)

@@ -8,4 +8,5 @@ USING INDEX SEEK item:KgItem(load, id)
 MATCH (user)-[edge:INTERACTED]->(item)
 SET edge.times = [time IN $time[n] | coalesce(time, NaN)],
     edge.ratings = [rating IN $rating[n] | coalesce(rating, NaN)],
-    edge.amounts = $count[n], edge.seqs = $seq[n]
+    edge.amounts = $count[n], edge.seqs = $seq[n],
+    edge.kinds = CASE WHEN any(kind IN $kind[n] WHERE kind <> '') THEN $kind[n] END

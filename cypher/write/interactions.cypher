@@ -13,5 +13,5 @@ UNWIND range($start[u], $start[u + 1] - 1) AS n
 WITH user, n, items[$item[n]] AS item
 CREATE (user)-[:INTERACTED {
   rating: $rating[n], time: $time[n], seq: $seq[n], count: $count[n],
-  test: $test[n], valid: $valid[n]
+  test: $test[n], valid: $valid[n], kind: $kind[n]
 }]->(item)

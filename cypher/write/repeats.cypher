@@ -13,5 +13,5 @@ WITH user, n, items[$item[n]] AS item
 MATCH (user)-[edge:INTERACTED]->(item)
 SET edge += {
   rating: $rating[n], time: $time[n], seq: $seq[n], count: $count[n],
-  test: $test[n], valid: $valid[n]
+  test: $test[n], valid: $valid[n], kind: $kind[n]
 }

@@ -29,7 +29,7 @@ from kgrec.graph.write.summary import Summary, summarize_graph, summarize_tables
 from kgrec.ingestion import checks
 from kgrec.ingestion.update import Confirm, Outcome, create, make_room, refuse_twin, update
 from kgrec.names import check_name, safe_name
-from kgrec.publishing.upkeep import changing, renewal
+from kgrec.publishing.upkeep import changing, renew_stale, renewal
 from kgrec.ratings import parse_scale
 from kgrec.tables import FileAccount, Tables
 from kgrec.training.store import RunInfo, delete_runs, delete_unfinished, list_runs, runs_with_users
@@ -83,6 +83,7 @@ class Forgotten:
     users: list[str]
     items: list[str]
     notes: list[str] = field(default_factory=list)
+    interactions: list[tuple[str, str]] = field(default_factory=list)
 
 
 def ingest(
@@ -137,23 +138,27 @@ def ingest(
         renew = None
         if append:
             target = find_dataset(db, dataset or (name if existing_dataset(db, name) else None))
-            name, renew = target.name, renewal(target)
+            # A change of stock touches no list, and should not wait for torch.
+            name, renew = target.name, renewal(target) if len(tables.interactions) else None
         refuse_twin(db, name)
         with locked(db, name) as lock:
             current = find_dataset(db, name) if append else existing_dataset(db, name)
+            seconds = {}
             if current and (append or holds(db, current, tables, exactly=replace)):
                 outcome = update(lock, current, tables, append, labels, settings, renew)
-                return result(summarize_graph(db, find_dataset(db, name)), outcome)
-            if current and not replace:
+                summary = summarize_graph(db, find_dataset(db, name))
+            elif current and not replace:
                 raise KgrecError(
                     f"The dataset {name} exists and holds different data. Pass --replace to "
                     "replace it, --append to add to it, or --dataset with another name."
                 )
-            seconds = create(
-                lock, current, tables, labels, settings | {"batches": batches}, confirm
-            )
-            summary = summarize_tables(tables, find_dataset(db, name).max_edges)
-    return result(summary, "replaced" if current else "created", **seconds)
+            else:
+                settings["batches"], outcome = batches, "replaced" if current else "created"
+                seconds = create(lock, current, tables, labels, settings, confirm)
+                summary = summarize_tables(tables, find_dataset(db, name).max_edges)
+        if append and not renew:
+            renew_stale(db, find_dataset(db, name), tables.notes)
+    return result(summary, outcome, **seconds)
 
 
 def datasets() -> list[DatasetInfo]:
@@ -190,35 +195,51 @@ def forget(
     *,
     users: Sequence[str] = (),
     items: Sequence[str] = (),
+    interactions: Sequence[tuple[str, str]] = (),
     dataset: str | None = None,
     confirm: Confirm | None = None,
 ) -> Forgotten:
-    """Erase users and retire items, by id or whole title. Doing it again changes nothing."""
+    """Erase users, retire items, and remove all events of pairs of a user and an item.
+
+    Items go by id or whole title. Doing it again changes nothing.
+    """
     users, items = _each_once(users), _each_once(items)
-    if not users and not items:
-        raise KgrecError("Say what to forget, with --user or --item.")
+    if not (users or items or interactions):
+        raise KgrecError("Say what to forget, with --user, --item or --interaction.")
+    if any(isinstance(pair, str) or len(pair) != 2 for pair in interactions):
+        raise KgrecError("Give interactions as a list of pairs, each a user and an item.")
     with connect() as db:
         current = find_dataset(db, dataset)
         users = _each_once([user_id(db, current, user) for user in users])
-        for user in set(users) - _nodes(db, current, "user", users).keys():
+        pairs = [(user_id(db, current, user), str(item)) for user, item in interactions]
+        named = [*users, *(user for user, _ in pairs)]
+        for user in set(named) - _nodes(db, current, "user", named).keys():
             if not was_forgotten(current, user) and not _is_in_runs(current, user):
                 raise unknown_user(db, current, user)
-        renew = renewal(current) if items else None
+        renew = renewal(current) if items or pairs else None
         with locked(db, current.name) as lock:
             current = find_dataset(db, current.name)
-            if items:
-                items = _each_once([*map(Titles(db, current).find_to_retire, items)])
+            if items or pairs:
+                find = Titles.read(db, current).find_to_retire
+                items, pairs = _each_once([*map(find, items)]), [(u, find(i)) for u, i in pairs]
+            stored = db.one("lookup/pairs", load=current.load, pairs=pairs)["pairs"]
             erased, retired = _nodes(db, current, "user", users), _nodes(db, current, "item", items)
-            if confirm and (nodes := [*erased.values(), *retired.values()]):
+            nodes = [*erased.values(), *retired.values()]
+            if confirm and (nodes or stored):
                 lines = [
                     f"the user {id_}, with their history and recommendations" for id_ in erased
                 ]
                 lines += [
                     f"the item {id_}, from every history and recommendation" for id_ in retired
                 ]
+                lines += [
+                    f"the events of the user {user} with the item {item}" for user, item in stored
+                ]
                 confirm("Forgetting", lines + removal.describe_outside_edges(db, current, nodes))
-            forgotten = Forgotten(current.name, users, items)
+            forgotten = Forgotten(current.name, users, items, interactions=pairs)
             with changing(lock, renew, forgotten.notes) as transaction:
+                if stored:
+                    current = removal.erase_interactions(transaction, current, stored)
                 for user in erased:
                     current = removal.erase_user(transaction, current, user)
                 if retired:

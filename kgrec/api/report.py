@@ -52,13 +52,15 @@ def report(
         shown = shown or Random(0).sample(everyone, min(sample, len(everyone)))
         ranker = ranker_for(db, current, run)
         info, faithful = ranker.run.info, None
+        if not info.metrics:
+            raise KgrecError(f"The lists of {info.name} were given, so it has no test to report.")
         with suppress(KgrecError):  # every history is too short to remove items from
             faithful = faithfulness(users=_FAITHFULNESS_USERS, dataset=current.name, run=info.name)
         page = render(
             "report.html",
             info=info,
             verdict=verdict(info),
-            exact=ranker.model.exact,
+            basis=ranker.model.basis,
             metrics=_beside_baselines(info, training_data(current.name, None)),
             attention=_mean_attention(db, current, ranker, everyone),
             faithfulness=faithful,

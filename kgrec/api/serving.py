@@ -1,15 +1,21 @@
 """The verbs that serve. Each opens a connection, and loads a model if it must, for one call."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, TypedDict, Unpack
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
-from kgrec.graph.connection.database import Database, connect
-from kgrec.graph.datasets import reading
-from kgrec.graph.read.lookup import find_histories
-from kgrec.request import When, Where, check_k, is_later
-from kgrec.results.explanation import Contrast, Explanation, Observed, Recommendations, SimilarItems
-from kgrec.serving.recommender import Id, Ids, Ratings, Recommender
+from kgrec.graph.connection.database import connect
+from kgrec.request import Id, Ids, Likeness, MaxPer, Ratings, When, Where, check_k
+from kgrec.results.explanation import (
+    Audience,
+    Contrast,
+    Explanation,
+    Observed,
+    Recommendations,
+    Recorded,
+    SimilarItems,
+)
+from kgrec.serving.recommender import Recommender
 from kgrec.serving.state import State
 
 if TYPE_CHECKING:
@@ -18,22 +24,20 @@ if TYPE_CHECKING:
     from kgrec.explain.faithfulness import Faithfulness
 
 
-_COLUMNS = ["user", "item", "rank", "score"]
-
-
 class _Stranger(TypedDict, total=False):
     history: Ids | None
     ratings: Ratings | None
 
 
 class _Steered(_Stranger, total=False):
+    basket: Ids | None
     more: Ids
     less: Ids
-    when: When
 
 
 class _Asking(_Steered, total=False):
     without: Ids
+    when: When
 
 
 class _Choice(TypedDict, total=False):
@@ -41,11 +45,29 @@ class _Choice(TypedDict, total=False):
     allow: Ids | None
     deny: Ids
     where: Where
+    max_per: MaxPer
+    skip_unknown: bool
 
 
-class _Listing(_Steered, _Choice, total=False):
+class _Seen(TypedDict, total=False):
     seen: bool
     again: bool
+
+
+class _Lists(_Choice, _Seen, total=False):
+    candidates: Ids | None
+    when: When
+
+
+class _Listing(_Steered, _Lists):
+    pass
+
+
+class _Event(TypedDict, total=False):
+    kind: str | None
+    time: float | str | datetime | None
+    amount: float
+    id: Id | None
 
 
 def recommend(
@@ -57,8 +79,9 @@ def recommend(
 ) -> Recommendations:
     """The top `k` for a user, or for a `history` of ids or titles, oldest first.
 
-    `ratings` go with the history. `allow`, `deny`, `where`, `seen` and `again` choose what may be
-    listed. `when` is "later" for the next visit, or "now" for the next action in this one.
+    `ratings` go with the history. `allow`, `deny`, `where`, `max_per`, `seen` and `again` choose
+    what may be listed, and `candidates` are all listed. `when` is "later" for the next visit, or
+    "now" for the next action in this one, as with a `basket`.
     `more` and `less` scale the paths of history items, of values given as TYPE=VALUE, or of types.
     """
     with Recommender(dataset, run) as recommender:
@@ -93,11 +116,35 @@ def contrast(
 
 
 def similar(
-    item: Id, *, dataset: str | None = None, run: str | None = None, **options: Unpack[_Choice]
+    item: Id,
+    *,
+    kind: Likeness = "alike",
+    dataset: str | None = None,
+    run: str | None = None,
+    **options: Unpack[_Choice],
 ) -> SimilarItems:
-    """The `k` items most like this one, each with the values that the two share."""
+    """The `k` items most like this one, or of the `kind` "substitutes" or "complements"."""
     with Recommender(dataset, run) as recommender:
-        return recommender.similar(item, **options)
+        return recommender.similar(item, kind=kind, **options)
+
+
+def audience(
+    item: Id,
+    *,
+    k: int = 10,
+    dataset: str | None = None,
+    run: str | None = None,
+    **options: Unpack[_Seen],
+) -> Audience:
+    """The k users who are likeliest to take this item on their next visit, with reasons."""
+    with Recommender(dataset, run, device="auto") as recommender:
+        return recommender.audience(item, k=k, **options)
+
+
+def vectors(*, dataset: str | None = None, run: str | None = None) -> "pd.DataFrame":
+    """A row for each item: `id`, and its vector in the columns v0, v1 and so on."""
+    with Recommender(dataset, run) as recommender:
+        return recommender.vectors()
 
 
 def predict(
@@ -114,48 +161,51 @@ def predict(
 
 
 def observe(
-    user: Id, item: Id, rating: float | None = None, *, dataset: str | None = None
+    user: Id,
+    item: Id,
+    rating: float | None = None,
+    *,
+    dataset: str | None = None,
+    **options: Unpack[_Event],
 ) -> Observed:
-    """Store an interaction and renew that user's published list, in one transaction."""
+    """Store an event and renew that user's published list, in one transaction."""
     with Recommender(dataset) as recommender:
-        return recommender.observe(user, item, rating)
+        return recommender.observe(user, item, rating, **options)
+
+
+def observe_many(
+    events: Iterable[Mapping[str, Any]], *, skip_unknown: bool = False, dataset: str | None = None
+) -> Recorded:
+    """Store dicts or a frame with the fields of `observe`, all or none, and renew the lists."""
+    with Recommender(dataset) as recommender:
+        return recommender.observe_many(events, skip_unknown=skip_unknown)
+
+
+def recommend_batches(
+    *,
+    reasons: bool = False,
+    dataset: str | None = None,
+    run: str | None = None,
+    **options: Unpack[_Lists],
+) -> "Iterator[pd.DataFrame]":
+    """Every user's top k, some users at a time, in the columns user, item, rank and score.
+
+    `reasons` adds the sentence and the top three paths.
+    """
+    with Recommender(dataset, run, device="auto") as recommender:
+        yield from recommender.recommend_batches(reasons=reasons, **options)
 
 
 def recommend_all(
     *,
-    k: int = 10,
-    allow: Ids | None = None,
-    deny: Ids = (),
-    where: Where = (),
-    seen: bool = False,
-    again: bool = False,
-    when: When = "later",
+    reasons: bool = False,
     dataset: str | None = None,
     run: str | None = None,
+    **options: Unpack[_Lists],
 ) -> "pd.DataFrame":
-    """Every user's top k, in the columns user, item, rank and score."""
-    import pandas as pd
-
-    from kgrec.graph.read.export import list_users
-    from kgrec.serving.loading import histories_of
-
-    check_k(k)
-    parts = []
-    with _whole(dataset) as (db, state):
-        filters, ranker = state.filters(allow, deny, where, seen, again), state.ranker(run)
-        allowed, ids = ranker.allowed(filters), pd.Index(ranker.index.ids)
-        everyone = list_users(db, state.dataset)
-        for users, histories in histories_of(db, state.dataset, ranker, everyone, is_later(when)):
-            for rows, top, scores in ranker.top(histories, k, allowed, among=filters.among):
-                row, place = (top >= 0).nonzero().T
-                columns = {
-                    "user": pd.Index(users)[rows[row].numpy()],
-                    "item": ids[top[row, place].numpy()],
-                    "rank": place.numpy() + 1,
-                    "score": scores[row, place].numpy(),
-                }
-                parts.append(pd.DataFrame(columns))
-    return pd.concat(parts or [pd.DataFrame(columns=_COLUMNS)], ignore_index=True)
+    """`recommend_batches` in one data frame."""
+    with Recommender(dataset, run, device="auto") as recommender:
+        return recommender.recommend_all(reasons=reasons, **options)
 
 
 def faithfulness(
@@ -170,19 +220,11 @@ def faithfulness(
     from kgrec.graph.read.export import list_users
 
     check_k(k)
-    with _whole(dataset) as (db, state):
+    with connect() as db:
+        state = State.read(db, dataset, device="auto")
         ranker, everyone = state.ranker(run), sorted(list_users(db, state.dataset))
         sample = Random(0).sample(everyone, min(users, len(everyone)))
-        found = find_histories(db, state.dataset, sample)
+        found = {user: rows for batch in state.histories_of(sample) for user, rows in batch.items()}
     histories = ranker.histories(list(found), list(found.values()))
     top = torch.cat([items for _, items, _ in ranker.top(histories, k)])
     return measure(ranker.model, histories, top, ranker.eligible)
-
-
-@contextmanager
-def _whole(dataset: str | None) -> Iterator[tuple[Database, State]]:
-    """For work on many users, which is worth a GPU and takes long enough to meet a replacement."""
-    with connect() as db:
-        state = State.read(db, dataset, device="auto")
-        with reading(db, state.dataset):
-            yield db, state

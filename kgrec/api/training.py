@@ -1,10 +1,12 @@
 """Exporting, training and publishing."""
 
+import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+import pandas as pd
 from torch_geometric.data import HeteroData
 
 from kgrec import processes
@@ -16,8 +18,11 @@ from kgrec.graph.connection.database import Database, connect
 from kgrec.graph.datasets import Dataset, find_dataset, reading
 from kgrec.graph.publish import runs as graph_runs
 from kgrec.graph.read.export import list_users
+from kgrec.ingestion.frames import read_tables
+from kgrec.models.given import GIVEN
 from kgrec.models.registry import protocol_for, settings_for
 from kgrec.models.settings import Settings
+from kgrec.publishing.given import given_run
 from kgrec.publishing.guard import decide
 from kgrec.publishing.publish import publish_run
 from kgrec.serving.loading import check_fits, run_for
@@ -106,19 +111,55 @@ def train(
     return Trained(info, folder, published, outcome, seconds)
 
 
-def publish(run: Path | str, *, dataset: str | None = None) -> RunInfo:
-    """Write a saved run into the graph. `run` is its name, or its folder from another machine."""
+def publish(
+    source: pd.DataFrame | Path | str | None = None,
+    *,
+    run: Path | str | None = None,
+    dataset: str | None = None,
+) -> RunInfo:
+    """Write a saved run into the graph: by its name, or its folder from another machine.
+
+    Or any model's lists, as a frame or a file of user, item and score, under the name `run`.
+    """
+    is_lists = isinstance(source, pd.DataFrame) or (source is not None and Path(source).is_file())
+    if not is_lists and (source is None) == (run is None):
+        raise KgrecError(
+            "Give a run's name or folder. Or give a table of lists, and a name for it."
+        )
     with connect() as db:
-        if (Path(run) / store.INFO_FILE).is_file():
-            current, run = _adopt(db, Path(run), dataset)
-        elif len(Path(run).parts) > 1:
-            raise KgrecError(f"There is no run in {run}. Give a run's name or its folder.")
-        else:
+        if is_lists:
             current = find_dataset(db, dataset)
-        loaded = run_for(db, current, str(run))
+            name = _new_name(db, current, GIVEN, None if run is None else str(run))
+            loaded = given_run(db, current, name, _read_lists(source))
+            loaded.save()
+        else:
+            current, name = _saved(db, Path(str(run if source is None else source)), dataset)
+            loaded = run_for(db, current, name)
         _erase_forgotten(db, current, loaded)
         publish_run(db, current, loaded)
     return loaded.info
+
+
+def _saved(db: Database, run: Path, dataset: str | None) -> tuple[Dataset, str]:
+    if (run / store.INFO_FILE).is_file():
+        return _adopt(db, run, dataset)
+    if len(run.parts) > 1:
+        raise KgrecError(f"There is no run in {run}. Give a run's name or its folder.")
+    return find_dataset(db, dataset), str(run)
+
+
+def _new_name(db: Database, dataset: Dataset, model: str, wanted: str | None) -> str:
+    in_graph = [stored.name for stored in graph_runs.stored_runs(db, dataset).values()]
+    return store.new_name(dataset.name, model, wanted, in_graph)
+
+
+def _read_lists(source: object) -> pd.DataFrame:
+    try:
+        rows = read_tables(interactions=source, rating_col="score").interactions
+    except KgrecError as error:
+        cause = re.split(r" Name one with|, or pass --", str(error))[0].removesuffix(".")
+        raise KgrecError(f"Lists need the columns user, item and score: {cause}.") from None
+    return rows.rename(columns={"rating": "score"})
 
 
 def _all_that_is_set(settings: Settings) -> tuple[object, ...]:

@@ -86,21 +86,31 @@ def forget(
     item: Annotated[
         list[str] | None, typer.Option(help="An item to retire, by id or title. Repeatable.")
     ] = None,
+    interaction: Annotated[
+        tuple[str, str] | None, typer.Option(metavar="USER ITEM", help="Remove this pair's events.")
+    ] = None,
     dataset: options.Dataset = None,
     yes: Yes = False,
     as_json: options.Json = False,
 ) -> None:
-    """Erase a user or retire an item, in the graph and in what is served."""
+    """Erase a user or an interaction, or retire an item, in the graph and in what is served."""
     from kgrec.api import datasets as api
 
     forgotten = api.forget(
-        users=user or (), items=item or (), dataset=dataset, confirm=confirmation(yes)
+        users=user or (),
+        items=item or (),
+        interactions=[interaction] if interaction else (),
+        dataset=dataset,
+        confirm=confirmation(yes),
     )
     if as_json:
         print_json(asdict(forgotten))
         return
     lines = [f"Erased the user {each}." for each in forgotten.users]
     lines += [f"Retired the item {each}." for each in forgotten.items]
+    lines += [
+        f"The user {u} has no event with the item {i} now." for u, i in forgotten.interactions
+    ]
     print_text("\n".join(lines + forgotten.notes))
 
 

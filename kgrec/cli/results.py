@@ -2,7 +2,14 @@
 
 from kgrec.cli.output import print_table, print_text
 from kgrec.domains import LATENT
-from kgrec.results.explanation import Contrast, Explanation, Observed, Recommendations, SimilarItems
+from kgrec.results.explanation import (
+    Audience,
+    Contrast,
+    Explanation,
+    Observed,
+    Recommendations,
+    SimilarItems,
+)
 from kgrec.results.reasons import Reason
 from kgrec.results.sentences import relation_name
 
@@ -19,6 +26,21 @@ def print_recommendations(result: Recommendations) -> None:
         print_text(f"    {item.sentence}")
     if not result.items:
         print_text("Nothing is left to recommend: every item is in the history or filtered out.")
+    _print_unknown(result.unknown)
+
+
+def print_audience(result: Audience) -> None:
+    print_text(f"For {result.name}:")
+    for told, chance in zip(result.users, result.chances, strict=True):
+        print_text(f"\n{told.rank:>2}. {told.user}   [chance {chance:.1%}, score {told.score:.2f}]")
+        print_text(f"    {told.sentence}")
+    if not result.users:
+        print_text("No user is left to offer it to.")
+
+
+def _print_unknown(ids: tuple[str, ...]) -> None:
+    if ids:
+        print_text(f"\nUnknown, and passed over: {', '.join(ids)}")
 
 
 def print_observed(result: Observed) -> None:
@@ -40,6 +62,7 @@ def print_similar(result: SimilarItems) -> None:
         print_text(f"    {shared if named else 'Shares no value.'}")
     if not result.items:
         print_text("No other item passes the filters.")
+    _print_unknown(result.unknown)
 
 
 def print_explanation(result: Explanation, top: int) -> None:

@@ -1,7 +1,7 @@
 """The commands that ask a run something, `kgrec observe` and `kgrec serve`."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,43 +9,32 @@ from typing import Annotated, Any
 import typer
 
 from kgrec.cli import options, results
+from kgrec.cli.asking import (
+    Again,
+    Allow,
+    Basket,
+    Deny,
+    Item,
+    K,
+    Less,
+    MaxPer,
+    Moment,
+    More,
+    Seen,
+    SkipUnknown,
+    User,
+    Where,
+    choice,
+)
 from kgrec.cli.output import print_json, print_table, print_text
 from kgrec.errors import KgrecError
-from kgrec.request import When, split_lists
+from kgrec.request import Likeness, split_lists
 from kgrec.terminal import notify
-
-User = Annotated[str, typer.Argument(help="A user's id.")]
-Item = Annotated[str, typer.Argument(help="An item's id or title.")]
-K = Annotated[int, typer.Option("-k", help="How many items.")]
-Allow = Annotated[
-    list[str] | None, typer.Option(metavar="ITEM,…", help="List only these. Can be repeated.")
-]
-Deny = Annotated[
-    list[str] | None, typer.Option(metavar="ITEM,…", help="Never list these. Can be repeated.")
-]
-Where = Annotated[
-    list[str] | None,
-    typer.Option(
-        metavar="TYPE=VALUE",
-        help="Such as genre=Comedy, or 'genre=Comedy|Drama' for either. Repeated, all must hold.",
-    ),
-]
-More = Annotated[
-    list[str] | None,
-    typer.Option(
-        metavar="X",
-        help="Count these paths four times: a history item's, a TYPE=VALUE's or a type's. "
-        "Can be repeated.",
-    ),
-]
-Less = Annotated[list[str] | None, typer.Option(metavar="X", help="Count them a quarter.")]
-Moment = Annotated[
-    When, typer.Option(help="For the next visit, or for the next action in this one.")
-]
 
 
 def register(app: typer.Typer) -> None:
-    for command in (recommend, why, similar, predict, observe, serve, faithfulness, report):
+    asking = recommend, why, similar, audience, vectors, predict
+    for command in (*asking, observe, serve, faithfulness, report):
         app.command(cls=options.TakesNegativeIds)(command)
 
 
@@ -58,12 +47,23 @@ def recommend(
     ratings: Annotated[str | None, typer.Option(help="One for each history item: 5,3.5.")] = None,
     everyone: Annotated[bool, typer.Option("--all", help="Every user, into --out.")] = False,
     out: Annotated[Path | None, typer.Option(help="The .csv or .parquet file for --all.")] = None,
-    k: K = 10,
+    reasons: Annotated[
+        bool, typer.Option("--reasons", help="With --all: the sentence and the top paths too.")
+    ] = False,
+    basket: Basket = None,
+    k: Annotated[
+        int | None, typer.Option("-k", help="How many. Default: 10, or all candidates.")
+    ] = None,
     allow: Allow = None,
     deny: Deny = None,
     where: Where = None,
-    seen: Annotated[bool, typer.Option("--seen", help="List history items too.")] = False,
-    again: Annotated[bool, typer.Option("--again", help="List only history items.")] = False,
+    max_per: MaxPer = None,
+    candidates: Annotated[
+        str | None, typer.Option(metavar="ITEM,…", help="Put these in order, seen ones too.")
+    ] = None,
+    skip_unknown: SkipUnknown = False,
+    seen: Seen = False,
+    again: Again = False,
     more: More = None,
     less: Less = None,
     when: Moment = "later",
@@ -74,35 +74,34 @@ def recommend(
     """The top items for a user, for a history or for everyone, with their reasons."""
     from kgrec.api import serving
 
-    if (user is not None) + (history is not None) + everyone != 1:
+    if (user is not None) + (history is not None) + everyone not in (1, basket is None):
         raise KgrecError("Give one of: a user, --history ID,ID,… or --all.")
-    if everyone != (out is not None):
-        raise KgrecError("--all and --out FILE.csv go together.")
+    if everyone != (out is not None) or (reasons and not everyone):
+        raise KgrecError("--all and --out FILE.csv go together, and --reasons goes with them.")
     if ratings is not None and history is None:
         raise KgrecError("--ratings goes with --history.")
-    if everyone and (more or less):
-        raise KgrecError("--more and --less steer one list, so they do not go with --all.")
-    asked = _choice(k, allow, deny, where)
-    asked.update(seen=seen, again=again, when=when, dataset=dataset, run=run)
+    if everyone and (more or less or basket):
+        raise KgrecError("--more, --less and --basket are for one list, and do not go with --all.")
+    asked = choice(k, allow, deny, where, max_per, skip_unknown)
+    asked.update(candidates=candidates, seen=seen, again=again, when=when, dataset=dataset, run=run)
     if out is not None:
-        _save_all(out, asked, as_json)
+        lists = serving.recommend_batches(reasons=reasons, **asked)
+        _save(lambda: lists, out, "recommendations", as_json)
         return
     asked.update(history=history, ratings=None if ratings is None else split_lists([ratings]))
-    asked.update(more=more or (), less=less or ())
+    asked.update(basket=basket, more=more or (), less=less or ())
     _show(serving.recommend(user, **asked), results.print_recommendations, as_json)
 
 
-def _save_all(out: Path, asked: dict[str, Any], as_json: bool) -> None:
-    from kgrec.api.serving import recommend_all
+def _save(parts: Callable[[], Iterable[Any]], out: Path, what: str, as_json: bool) -> None:
     from kgrec.saving import check_table_name, save_table
 
     check_table_name(out)
-    rows = recommend_all(**asked)
-    save_table(rows, out)
+    rows = save_table(parts(), out)
     if as_json:
-        print_json({"out": out, "rows": len(rows)})
+        print_json({"out": out, "rows": rows})
     else:
-        print_text(f"Wrote {len(rows):,} recommendations to {out}")
+        print_text(f"Wrote {rows:,} {what} to {out}")
 
 
 def why(
@@ -116,6 +115,7 @@ def why(
     ] = None,
     top: Annotated[int, typer.Option(min=1, help="Rows to print. --json has all.")] = 10,
     out: Annotated[Path | None, typer.Option(help="Also write an .svg or .graphml file.")] = None,
+    basket: Basket = None,
     more: More = None,
     less: Less = None,
     when: Moment = "later",
@@ -127,7 +127,7 @@ def why(
     from kgrec.api import serving
 
     scope: dict[str, Any] = {"without": without or (), "when": when, "dataset": dataset, "run": run}
-    scope.update(more=more or (), less=less or ())
+    scope.update(basket=basket, more=more or (), less=less or ())
     contrast = None if instead_of is None else serving.contrast(user, item, instead_of, **scope)
     told = [contrast.chosen, contrast.other] if contrast else [serving.why(user, item, **scope)]
     for seen in (explanation.id for explanation in told if explanation.seen):
@@ -140,10 +140,15 @@ def why(
 
 def similar(
     item: Item,
+    kind: Annotated[
+        Likeness, typer.Option(help="Substitutes stand in for it, and complements go with it.")
+    ] = "alike",
     k: K = 10,
     allow: Allow = None,
     deny: Deny = None,
     where: Where = None,
+    max_per: MaxPer = None,
+    skip_unknown: SkipUnknown = False,
     dataset: options.Dataset = None,
     run: options.Run = None,
     as_json: options.Json = False,
@@ -151,8 +156,37 @@ def similar(
     """The items most like this one, each with the values that the two share."""
     from kgrec.api import serving
 
-    result = serving.similar(item, dataset=dataset, run=run, **_choice(k, allow, deny, where))
+    asked = choice(k, allow, deny, where, max_per, skip_unknown)
+    result = serving.similar(item, kind=kind, dataset=dataset, run=run, **asked)
     _show(result, results.print_similar, as_json)
+
+
+def audience(
+    item: Item,
+    k: K = 10,
+    seen: Seen = False,
+    again: Again = False,
+    dataset: options.Dataset = None,
+    run: options.Run = None,
+    as_json: options.Json = False,
+) -> None:
+    """The best users for an item, with their reasons."""
+    from kgrec.api import serving
+
+    result = serving.audience(item, k=k, seen=seen, again=again, dataset=dataset, run=run)
+    _show(result, results.print_audience, as_json)
+
+
+def vectors(
+    out: Annotated[Path, typer.Option(help="The .csv or .parquet file to write.")],
+    dataset: options.Dataset = None,
+    run: options.Run = None,
+    as_json: options.Json = False,
+) -> None:
+    """Write the items' vectors, by id."""
+    from kgrec.api import serving
+
+    _save(lambda: [serving.vectors(dataset=dataset, run=run)], out, "vectors", as_json)
 
 
 def predict(
@@ -179,13 +213,21 @@ def observe(
     user: Annotated[str, typer.Argument(help="A user's id. A new one is added.")],
     item: Item,
     rating: Annotated[float | None, typer.Option(help="On the data's own scale.")] = None,
+    kind: Annotated[str | None, typer.Option(help="Of event. Default: the goal.")] = None,
+    time: Annotated[
+        str | None, typer.Option(help="ISO 8601 or Unix seconds. Default: now.")
+    ] = None,
+    amount: Annotated[float, typer.Option(help="Such as the pieces bought.")] = 1,
+    id_: Annotated[str | None, typer.Option("--id", help="Makes a retry count once.")] = None,
     dataset: options.Dataset = None,
     as_json: options.Json = False,
 ) -> None:
     """Record an interaction, and renew that user's published recommendations."""
     from kgrec.api import serving
 
-    result = serving.observe(user, item, rating, dataset=dataset)
+    result = serving.observe(
+        user, item, rating, kind=kind, time=time, amount=amount, id=id_, dataset=dataset
+    )
     if result.note:
         notify(result.note)
     _show(result, results.print_observed, as_json)
@@ -204,8 +246,8 @@ def serve(
     dataset: options.Dataset = None,
     run: options.Run = None,
 ) -> None:
-    """Answer recommend, why, similar, predict and observe over HTTP."""
-    from kgrec.serving.http.running import serve
+    """Answer over HTTP, and take events and items."""
+    from kgrec.http.running import serve
 
     serve(
         host=host,
@@ -216,13 +258,6 @@ def serve(
         run=run,
         device=device,
     )
-
-
-def _choice(
-    k: int, allow: list[str] | None, deny: list[str] | None, where: list[str] | None
-) -> dict[str, Any]:
-    allowed = ",".join(allow) if allow else None
-    return {"k": k, "allow": allowed, "deny": ",".join(deny or ()), "where": where or ()}
 
 
 def _show(result: Any, as_text: Callable[[Any], None], as_json: bool) -> None:

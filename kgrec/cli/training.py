@@ -13,7 +13,7 @@ from kgrec.evaluation.protocol import Protocol, SplitKind
 
 _MODELS = (
     "rcf, rcf-paper, hybrid, hybrid-paper, ease, ease-recent, mf, fism, nais, popular, trending, "
-    "repeat, pmf or biases."
+    "repeat, pmf, biases, or one from another package."
 )
 Model = Annotated[str, typer.Option("--model", help=_MODELS)]
 Set = Annotated[
@@ -108,14 +108,20 @@ def export(
 
 
 def publish(
-    run: Annotated[str, typer.Argument(help="A run's name, or its folder from another machine.")],
+    source: Annotated[
+        str,
+        typer.Argument(
+            metavar="RUN", help="A run's name or folder, or a file of user, item and score."
+        ),
+    ],
+    run: Annotated[str | None, typer.Option("--run", help="A name for the new run.")] = None,
     dataset: options.Dataset = None,
     as_json: options.Json = False,
 ) -> None:
-    """Write a saved run into the graph, in place of the published one."""
+    """Write a saved run or another model's lists into the graph, as the published ones."""
     from kgrec.api import training
 
-    info = training.publish(run, dataset=dataset)
+    info = training.publish(source, run=run, dataset=dataset)
     if as_json:
         print_json({"run": info.name, "dataset": info.dataset, "published": True})
     else:

@@ -95,6 +95,7 @@ class Catalogue(nn.Module):
         self.ordered: bool = data.ordered
         self.scale: list[float] | None = getattr(data, "rating_scale", None)  # if it is stated
         self.types: list[str] = [LATENT, *data.relation_types] if relations else [LATENT]
+        self.kinds: list[str] = getattr(data, "event_kinds", [])  # the goal first
         self.text: list[str] = getattr(data["item"], "text", None) or [""] * self.items
         self.year = nn.Buffer(data["item"].year, persistent=False)
         self.latest_year = float(self.year.nan_to_num(0).max())
@@ -172,7 +173,7 @@ def without_histories(data: HeteroData, *, keep_users: bool) -> HeteroData:
             RELATED: (~data[RELATED].derived).nonzero()[:, 0],
         }
     )
-    del bare["item"].text, bare[REPEATED]
+    del bare["item"].text, bare["user"].attributes, bare[REPEATED]
     if not keep_users:
         bare["user"].ids, bare["user"].num_nodes = [], 0
     return bare

@@ -6,7 +6,9 @@ import torch
 from torch import Tensor
 from torch_geometric.data import HeteroData
 
+from kgrec.data.stores import Export
 from kgrec.events import history_order, repeats_of
+from kgrec.kinds import with_goal_first
 from kgrec.tables import Tables
 
 INTERACTED = ("user", "interacted", "item")
@@ -17,7 +19,7 @@ RELATED = ("item", "related", "item")
 
 def to_heterodata(tables: Tables) -> HeteroData:
     """Number the nodes and edges of tidied tables. docs/graph.md lists every attribute."""
-    data = HeteroData()
+    data = Export()
     data.dataset, data.ordered, data.domain = tables.name, tables.ordered, tables.domain
     types = pd.Index(sorted({*tables.values["type"].unique(), *tables.relations["type"].unique()}))
     data.relation_types = types.tolist()
@@ -29,7 +31,13 @@ def to_heterodata(tables: Tables) -> HeteroData:
     data["item"].text = tables.items["text"].fillna("").tolist()
     data["item"].year = torch.tensor(tables.items["year"].to_numpy("float32", na_value=np.nan))
 
+    if kinds := with_goal_first(tables.kinds, tables.goal if tables.kinds else ""):
+        data.event_kinds = list(kinds)
     _add_interactions(data, tables.interactions, items)
+    if len(attributes := tables.users.set_index("user").columns):
+        rows = tables.users.set_index("user").reindex(data["user"].ids).astype(object)
+        data.user_attributes = attributes.tolist()
+        data["user"].attributes = rows.where(rows.notna(), None).to_numpy().tolist()
     if len(repeats := repeats_of(tables.interactions, tables.repeats)):
         _add_repeats(data, repeats, items)
     _add_values(data, tables.values, items, types)
@@ -48,6 +56,7 @@ def _add_interactions(data: HeteroData, rows: pd.DataFrame, items: pd.Index) -> 
     edges.rating = torch.from_numpy(rows["rating"].to_numpy("float32")[order])
     for column in ("time", "count", "test", *["valid"] * bool(rows["valid"].any())):
         edges[column] = torch.from_numpy(rows[column].to_numpy()[order])
+    _add_kinds(data, INTERACTED, rows["kind"], order)
 
 
 def _add_repeats(data: HeteroData, rows: pd.DataFrame, items: pd.Index) -> None:
@@ -58,6 +67,15 @@ def _add_repeats(data: HeteroData, rows: pd.DataFrame, items: pd.Index) -> None:
     edges.edge_index = _edge_index(user[order], item[order])
     for column, dtype in {"rating": "float32", "time": "float64", "count": "float64"}.items():
         edges[column] = torch.from_numpy(rows[column].to_numpy(dtype)[order])
+    _add_kinds(data, REPEATED, rows["kind"], order)
+
+
+def _add_kinds(
+    data: HeteroData, edges: tuple[str, ...], kind: pd.Series, order: np.ndarray
+) -> None:
+    if kinds := getattr(data, "event_kinds", None):
+        codes = pd.Index(kinds).get_indexer(pd.Index(kind.fillna(kinds[0])))
+        data[edges].kind = torch.from_numpy(codes.astype(np.int8)[order])
 
 
 def _add_values(data: HeteroData, rows: pd.DataFrame, items: pd.Index, types: pd.Index) -> None:

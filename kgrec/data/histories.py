@@ -1,8 +1,8 @@
 """What users did, oldest first."""
 
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from torch_geometric.data import HeteroData
 
 NO_USER = -1
+GOAL, IN_BASKET = 0, -1  # among the kinds of event. Those above 0 are the others.
 _INTERACTED, _REPEATED = ("user", "interacted", "item"), ("user", "repeated", "item")
 _MIXER = 2_654_435_761
 
@@ -28,19 +29,24 @@ class Earlier(NamedTuple):
     ptr: Tensor
     rating: Tensor
     time: Tensor
+    kind: Tensor
 
     @staticmethod
-    def of(entry: Tensor, rating: Tensor, time: Tensor, entries: int) -> "Earlier | None":
+    def of(
+        entry: Tensor, rating: Tensor, time: Tensor, kind: Tensor | None, entries: int
+    ) -> "Earlier | None":
         """From all events of some entries, each entry's together and oldest first."""
         rating = _standing(entry, rating)
         keep = F.pad(entry.diff() == 0, (0, 1))[: len(entry)].nonzero()[:, 0]
         keep = keep[entry[keep].argsort(stable=True)]
         ptr = pointers(torch.bincount(entry[keep], minlength=entries))
-        return Earlier(ptr, rating[keep], time[keep]) if len(keep) else None
+        kinds = torch.zeros_like(keep, dtype=torch.int8) if kind is None else kind[keep]
+        return Earlier(ptr, rating[keep], time[keep], kinds) if len(keep) else None
 
     def take(self, entries: Tensor) -> "Earlier":
         events = gather_rows(self.ptr, entries)[1]
-        return Earlier(pointers(self.ptr.diff()[entries]), self.rating[events], self.time[events])
+        columns = self.rating, self.time, self.kind
+        return Earlier(pointers(self.ptr.diff()[entries]), *(c[events] for c in columns))
 
 
 @dataclass(frozen=True)
@@ -58,9 +64,9 @@ class Histories:
     _: KW_ONLY
     earlier: Earlier | None = None
     later: bool = False  # whether the question is the next visit, and not the next action in this
-    asked_at: Tensor | None = (
-        None  # [H], a time in the past. Without it, the question is as of now.
-    )
+    asked_at: Tensor | None = None  # [H], a time in the past, if the question is not as of now
+    kind: Tensor | None = None  # [entries], of the latest event, unless all are of the goal
+    groups: Tensor | None = None  # [H, attributes], those that the user is in, or -1
 
     @staticmethod
     def of(data: "HeteroData") -> "Histories":
@@ -72,9 +78,10 @@ class Histories:
             entry = order[
                 torch.searchsorted(keys, (events.edge_index[0] << 32) + events.edge_index[1])
             ]
-            earlier = Earlier.of(entry, events.rating, events.time, len(item))
+            earlier = Earlier.of(entry, events.rating, events.time, events.get("kind"), len(item))
         ptr = pointers(torch.bincount(user, minlength=users))
-        whole = Histories(torch.arange(users), ptr, item, edges.rating, edges.time, earlier=earlier)
+        columns = torch.arange(users), ptr, item, edges.rating, edges.time
+        whole = Histories(*columns, earlier=earlier, kind=edges.get("kind"))
         return whole.on_scale(scale_of(data))
 
     def __len__(self) -> int:
@@ -93,6 +100,27 @@ class Histories:
     def age(self) -> Tensor:
         """How many entries follow each one in its history."""
         return self.ptr[1:][self.row] - 1 - torch.arange(len(self.item), device=self.item.device)
+
+    @cached_property
+    def taken(self) -> Tensor:
+        """Whether each entry has an event of the goal. Otherwise its item is still new."""
+        if self.kind is None:
+            return torch.ones_like(self.item, dtype=torch.bool)
+        taken = self.kind <= GOAL
+        if earlier := self.earlier:
+            taken[torch.repeat_interleave(earlier.ptr.diff())[earlier.kind <= GOAL]] = True
+        return taken
+
+    def liked(self, least_rating: float) -> Tensor:
+        """Marks the entries that were taken, and not rated below that."""
+        return self.taken & ~(self.rating < least_rating)
+
+    def goals(self) -> "Histories":
+        """Without the events of other kinds."""
+        if self.kind is None:
+            return self
+        events = self.unmerged()[0]
+        return replace(events.where(events.taken), kind=None).merged()
 
     def select(self, rows: Tensor) -> "Histories":
         return self._take(rows, self.lengths[rows], gather_rows(self.ptr, rows)[1])
@@ -118,6 +146,13 @@ class Histories:
         query = (F.pad(keys, (0, 1), value=-1)[place] == wanted).nonzero()[:, 0]
         return query, order[place[query]]
 
+    def has_taken(self, row: Tensor, item: Tensor) -> Tensor:
+        """For each q, whether history `row[q]` has taken `item[q]`."""
+        query, entry = self.find(row, item)
+        return torch.zeros_like(row, dtype=torch.bool).index_fill_(
+            0, query[self.taken[entry]], True
+        )
+
     def sorted_by(self, key: Tensor) -> "Histories":
         """Each history reordered by a key that each entry has."""
         return self._take(slice(None), self.lengths, order_within(self.row, key))
@@ -138,7 +173,13 @@ class Histories:
         entry = entry[order]
         ptr = pointers(torch.bincount(self.row[entry], minlength=len(self)))
         columns = self.item[entry], rating[order], time[order]
-        return Histories(self.user, ptr, *columns, later=self.later, asked_at=self.asked_at), entry
+        kind = None if self.kind is None else torch.cat([self.earlier.kind, self.kind])[order]
+        asked: dict[str, Any] = {
+            "later": self.later,
+            "asked_at": self.asked_at,
+            "groups": self.groups,
+        }
+        return Histories(self.user, ptr, *columns, kind=kind, **asked), entry
 
     def merged(self) -> "Histories":
         """Undo `unmerged`."""
@@ -153,7 +194,7 @@ class Histories:
         return replace(
             self.where(is_latest),
             rating=rating[sizes.cumsum(0) - 1][latest.argsort()],
-            earlier=Earlier.of(entry, rating, self.time[order], len(latest)),
+            earlier=Earlier.of(entry, rating, self.time[order], _at(self.kind, order), len(latest)),
         )
 
     def on_scale(self, scale: Scale | None) -> "Histories":
@@ -170,21 +211,16 @@ class Histories:
     def to(self, device: torch.device) -> "Histories":
         if self.item.device == device:
             return self
-        names = ("user", "ptr", "item", "rating", "time")
+        own = {each.name: getattr(self, each.name) for each in fields(Histories)}
+        moved: dict[str, Any] = {n: c.to(device) for n, c in own.items() if isinstance(c, Tensor)}
         earlier = self.earlier and Earlier(*(column.to(device) for column in self.earlier))
-        return replace(
-            self,
-            **{n: getattr(self, n).to(device) for n in names},
-            earlier=earlier,
-            asked_at=None if self.asked_at is None else self.asked_at.to(device),
-        )
+        return replace(self, **moved, earlier=earlier)
 
     def _take(self, rows: Tensor | slice, lengths: Tensor, entries: Tensor) -> "Histories":
         item, rating, time = (
             c.index_select(0, entries) for c in (self.item, self.rating, self.time)
         )
         earlier = self.earlier and self.earlier.take(entries)
-        asked_at = None if self.asked_at is None else self.asked_at[rows]
         return Histories(
             self.user[rows],
             pointers(lengths),
@@ -193,8 +229,14 @@ class Histories:
             time,
             earlier=earlier,
             later=self.later,
-            asked_at=asked_at,
+            asked_at=_at(self.asked_at, rows),
+            kind=_at(self.kind, entries),
+            groups=_at(self.groups, rows),
         )
+
+
+def _at(column: Tensor | None, places: Tensor | slice) -> Tensor | None:
+    return None if column is None else column[places]
 
 
 def _standing(entry: Tensor, rating: Tensor) -> Tensor:

@@ -76,8 +76,10 @@ class Likes:
     def save(self, path: Path) -> None:
         save_file({f.name: np.asarray(getattr(self, f.name)) for f in fields(self)[1:]}, path)
 
-    def shared(self, item: int, other: int) -> int:
-        """How many of the fans of `other` liked `item`, or 0 if that is not kept."""
+    def shared(self, item: Any, other: Any) -> Any:
+        """How many of the fans of `other` liked `item`, or 0 if that is not kept. Or for arrays."""
         key = item * len(self.ids) + other
-        place = self.pair.searchsorted(key)
-        return int(self.both[place]) if place < len(self.pair) and self.pair[place] == key else 0
+        if not len(self.pair):
+            return key * 0
+        place = np.minimum(self.pair.searchsorted(key), len(self.pair) - 1)
+        return self.both[place] * (self.pair[place] == key)

@@ -10,6 +10,7 @@ from safetensors.torch import save_file
 from torch import Tensor
 from torch_geometric.data import HeteroData
 
+from kgrec.data.stores import Export
 from kgrec.errors import KgrecError
 from kgrec.files import check_format, replacing
 
@@ -46,7 +47,7 @@ def load_snapshot(path: Path | str) -> HeteroData:
         raise KgrecError(
             f"{path} is cut short or is not a kgrec snapshot. Make one with `kgrec export --out`."
         ) from error
-    data = HeteroData()
+    data = Export()
     for key, value in attributes.items():
         store, name = key.split("/")
         owner = tuple(store.split(".")) if "." in store else store

@@ -57,7 +57,7 @@ class Visits:
 
     @cached_property
     def is_repeat(self) -> Tensor:
-        """For each event, whether the user had the item in an earlier visit."""
-        first = torch.full_like(self.entry, len(self.entry))
-        first.scatter_reduce_(0, self.entry, self.of_event, "amin")
+        """For each event, whether the user took the item in an earlier visit."""
+        first, taken = torch.full_like(self.entry, len(self.entry)), self.events.taken
+        first.scatter_reduce_(0, self.entry[taken], self.of_event[taken], "amin")
         return self.of_event > first[self.entry]

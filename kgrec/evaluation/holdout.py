@@ -36,9 +36,8 @@ class Holdout:
 
     @cached_property
     def is_repeat(self) -> Tensor:
-        """Whether each target is in its history."""
-        found = self.histories.find(self.row, self.target)[0]
-        return torch.zeros_like(self.target, dtype=torch.bool).index_fill_(0, found, True)
+        """Whether each target was taken in its history."""
+        return self.histories.has_taken(self.row, self.target)
 
     def select(self, rows: Tensor) -> Self:
         target, ptr = self.target[gather_rows(self.ptr, rows)[1]], pointers(self.ptr.diff()[rows])

@@ -20,7 +20,7 @@ def has_visits(histories: Histories, liked_from: float) -> bool:
     if histories.time.isfinite().sum() < _TIMED_SHARE * len(histories.time):
         return False
     visits = Visits.of(histories)
-    useful = _held_out(visits, 1)[visits.of_event] & ~(visits.events.rating < liked_from)
+    useful = _held_out(visits, 1)[visits.of_event] & visits.events.liked(liked_from)
     return len(visits.of_event[useful & ~visits.is_repeat].unique()) >= FEWEST_VISITS
 
 
@@ -54,7 +54,7 @@ def questions(
     sizes, row = visits.ptr[end] - visits.ptr[asked], visits.row[asked]
     before = visits.ptr[asked] - events.ptr[row]
     taken = events.cut(row, before, sizes).merged()
-    liked = taken.where(~(taken.rating < liked_from))
+    liked = taken.where(taken.liked(liked_from))
     known = events.cut(row, torch.zeros_like(row), before).merged()
     known = replace(known, later=True, asked_at=visits.start[asked])
     eligible = torch.ones(items, dtype=torch.bool)

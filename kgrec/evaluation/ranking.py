@@ -51,9 +51,10 @@ def history_blocks(histories: Histories, items: int, scale: int = 1) -> Iterator
 
 
 def unseen(histories: Histories, eligible: Tensor) -> Tensor:
-    """[H, N]: the eligible items that are not in each history."""
+    """[H, N]: the eligible items that each history has not taken."""
     allowed = eligible.repeat(len(histories), 1)
-    allowed[histories.row, histories.item] = False
+    taken = slice(None) if histories.kind is None else histories.taken
+    allowed[histories.row[taken], histories.item[taken]] = False
     return allowed
 
 

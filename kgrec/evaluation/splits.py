@@ -39,6 +39,8 @@ def with_default_split(protocol: Protocol, data: HeteroData) -> Protocol:
 def make_split(data: HeteroData, protocol: Protocol | None = None) -> Split:
     protocol = with_default_split(protocol or Protocol(), data)
     histories = Histories.of(data)
+    if protocol.split in (SplitKind.LAST, SplitKind.TIME) and not data[INTERACTED].test.any():
+        histories = _up_to_the_goal(histories)
     generator = torch.Generator().manual_seed(protocol.seed)
     draw = torch.rand(len(histories.item), generator=generator, dtype=torch.float64)
     eligible = torch.ones(data["item"].num_nodes, dtype=torch.bool)
@@ -82,6 +84,16 @@ def make_split(data: HeteroData, protocol: Protocol | None = None) -> Split:
             "held out, no user has two items left to learn from. Add interactions."
         )
     return split
+
+
+def _up_to_the_goal(histories: Histories) -> Histories:
+    """Without the views that follow a pair's last purchase, so that its entry has that time."""
+    if histories.kind is None:
+        return histories
+    events, entry = histories.unmerged()
+    place = torch.arange(len(entry))
+    last = scatter(place * events.taken, entry, reduce="max")
+    return events.where(~histories.taken[entry] | (place <= last[entry])).merged()
 
 
 def _given(data: HeteroData) -> tuple[Tensor, Tensor]:
@@ -128,11 +140,18 @@ def _leave_one_out(
     histories: Histories, priority: Tensor, given_test: Tensor, eligible: Tensor, protocol: Protocol
 ) -> Split:
     """Hold out each user's two entries of highest priority, if a third is left to go by."""
-    enough = histories.lengths[histories.row] >= 3
+    taken = histories.taken
+    enough = taken & (histories.where(taken).lengths[histories.row] >= 3)
+
+    def known_before(target: Tensor) -> Tensor:
+        """Events of other kinds that follow a target would give it away."""
+        is_asked = histories.where(target).lengths[histories.row] > 0
+        return ~target & (taken | ~is_asked | _before(histories, target))
+
     test = _highest(histories.row, priority, enough)
-    rest = ~(test | given_test)
+    rest = known_before(test) & ~given_test
     validation = _highest(histories.row, priority, enough & rest)
-    train = rest & ~validation
+    train = rest & known_before(validation)
     return Split(
         histories.where(train),
         _holdout(histories, train, validation, eligible, protocol),
@@ -150,8 +169,8 @@ def _time_cut(histories: Histories, eligible: Tensor, protocol: Protocol) -> Spl
         for parts in (2, 1)
     )
     train, known = time <= first_cut, time <= second_cut
-    validation = _highest(histories.row, histories.age, known & ~train)
-    test = _highest(histories.row, histories.age, ~known)
+    validation = _highest(histories.row, histories.age, known & ~train & histories.taken)
+    test = _highest(histories.row, histories.age, ~known & histories.taken)
     return Split(
         histories.where(train),
         _holdout(histories, train, validation, eligible, protocol),
@@ -252,7 +271,7 @@ def _holdout(
     histories: Histories, known: Tensor, target: Tensor, eligible: Tensor, protocol: Protocol
 ) -> Holdout:
     visible = histories.where(known)
-    target = target & (visible.lengths[histories.row] > 0)
+    target = target & histories.taken & (visible.lengths[histories.row] > 0)
     rows, sizes = histories.row[target].unique_consecutive(return_counts=True)
     return Holdout(
         visible.select(rows), histories.item[target], pointers(sizes), eligible, protocol

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -9,13 +10,14 @@ import torch
 from torch import Tensor
 
 from kgrec.data.catalogue import ITSELF, NO_LINK, Catalogue
-from kgrec.data.histories import Histories
+from kgrec.data.histories import GOAL, IN_BASKET, Histories
 from kgrec.data.id_index import IdIndex
 from kgrec.data.likes import FEWEST, Likes
 from kgrec.data.ragged import order_within, pointers, spans, sums
 from kgrec.data.visits import DAY
 from kgrec.explain.attribution import Attribution
 from kgrec.explain.telling import Strand
+from kgrec.kinds import BASKET
 from kgrec.ratings import Scale, liked_from
 from kgrec.results.reasons import Evidence, Kind
 from kgrec.results.wording import day_of
@@ -32,6 +34,7 @@ class Witness:
         self, index: IdIndex, catalogue: Catalogue, likes: Likes | None, scale: Scale | None
     ) -> None:
         self._index, self._likes, self._scale = index, likes, scale
+        self._kinds = dict(enumerate(catalogue.kinds)) | {GOAL: None, IN_BASKET: BASKET}
         self._is_specific = (catalogue.rarity >= _SPECIFIC).cpu().numpy()
         self._counted = np.full(len(index.ids) + 1, -1)  # each item's place among the likes
         self._year, self._new_from = catalogue.year.cpu().numpy(), math.inf
@@ -45,18 +48,34 @@ class Witness:
         """For each query, the strongest first."""
         ptr, entries, links = found.ptr.tolist(), found.entry.numpy(), found.link.numpy()
         had, ratings, told = histories.item.numpy(), histories.rating.numpy(), []
+        kinds = _told_kinds(histories)
         for q, (own, strongest) in enumerate(zip(item.tolist(), _strongest(found), strict=True)):
             paths, strands = slice(ptr[q], ptr[q + 1]), []
             for link, entry, lift in strongest:
+                kind = kinds[entry]
                 if link == NO_LINK:
-                    strands.append(self._audience(lift, own, had[entry], ratings[entry]))
+                    strand = self._audience(lift, own, had[entry], ratings[entry])
                 elif link == ITSELF:
-                    strands.append(Strand(Evidence("repeat", lift, _rhythm(histories, entry))))
+                    strand = Strand(Evidence("repeat", lift, _rhythm(histories, entry, kind)))
                 else:
+                    # One verb must fit them all: the basket's, the goal's or the strongest one's.
                     sources = entries[paths][links[paths] == link]
-                    strands.append(self._relation(lift, link, had[sources], ratings[sources]))
+                    kind = least if (least := kinds[sources].min()) <= GOAL else kinds[sources[0]]
+                    sources = sources[kinds[sources] == kind]
+                    strand = self._relation(lift, link, had[sources], ratings[sources])
+                if event := self._kinds[kind]:
+                    strand = replace(strand, evidence=replace(strand.evidence, event=event))
+                strands.append(strand)
             told.append(strands)
         return told
+
+    def overlaps(self, item: Tensor, source: Tensor) -> Tensor:
+        """For each pair, the share of the source's fans who liked the item, if that is kept."""
+        if self._likes is None:
+            return torch.zeros(len(item))
+        place, other = self._counted[item.numpy()], self._counted[source.numpy()]
+        both = self._likes.shared(place, other) * (np.minimum(place, other) >= 0)
+        return torch.from_numpy(both / np.maximum(1, self._likes.fans[other])).float()
 
     def base(self, item: int, lift: float, *, personal: bool) -> Evidence:
         likes, place = self._likes, self._counted[item]
@@ -74,7 +93,7 @@ class Witness:
     def _audience(self, lift: float, item: int, source: int, rating: float) -> Strand:
         likes, place, other = self._likes, self._counted[item], self._counted[source]
         counts: dict[str, float] = {"liked": int(rating >= self._liked_from)}
-        if likes and min(place, other) >= 0 and (both := likes.shared(place, other)):
+        if likes and min(place, other) >= 0 and (both := int(likes.shared(place, other))):
             counts |= {"both": both, "its_fans": int(likes.fans[other])} | self._fans(likes, place)
         evidence = Evidence("audience", lift, counts, *self._named(source))
         return Strand(evidence, is_welcome=not self._is_low(rating))
@@ -139,10 +158,20 @@ def _strongest(found: Attribution) -> Iterator[list[tuple[int, int, float]]]:
     return (rows[start:end] for start, end in pairwise(pointers(sizes).tolist()))
 
 
-def _rhythm(histories: Histories, entry: int) -> dict[str, float]:
-    times = histories.time[entry : entry + 1]
+def _told_kinds(histories: Histories) -> np.ndarray:
+    """For each entry: the goal if it was ever taken, and else the kind of its latest event."""
+    if histories.kind is None:
+        return np.full(len(histories.item), GOAL)
+    return histories.kind.masked_fill(histories.taken & (histories.kind > GOAL), GOAL).numpy()
+
+
+def _rhythm(histories: Histories, entry: int, kind: int) -> dict[str, float]:
+    """Of the entry's events of that kind."""
+    is_latest = histories.kind is None or bool(histories.kind[entry] == kind)
+    times = histories.time[entry : entry + is_latest]
     if earlier := histories.earlier:
-        times = torch.cat([earlier.time[earlier.ptr[entry] : earlier.ptr[entry + 1]], times])
+        own = slice(earlier.ptr[entry], earlier.ptr[entry + 1])
+        times = torch.cat([earlier.time[own][earlier.kind[own] == kind], times])
     if times.isnan().any():
         return {}
     days = (times // DAY).unique().tolist()

@@ -11,11 +11,13 @@ from torch import Tensor
 
 from kgrec.data.histories import Histories
 from kgrec.data.id_index import IdIndex
+from kgrec.data.newcomers import Newcomers
 from kgrec.data.ragged import batches_by_size, pointers, spans, sums
 from kgrec.explain.attribution import TYPICAL_ITEMS, attribute, take, typical_items
 from kgrec.explain.evidence import Witness
 from kgrec.explain.steering import Steering
 from kgrec.explain.telling import Teller
+from kgrec.explain.without_paths import graph_evidence, of_group, told_as_evidence
 from kgrec.models.base import Model
 from kgrec.results.explanation import PUBLISHED_ITEMS, Explanation
 from kgrec.results.reasons import TOP_REASONS, Basis, Evidence, Reason
@@ -35,9 +37,18 @@ class Listed:
 
 
 class Explainer:
-    def __init__(self, model: Model, index: IdIndex, witness: Witness, wording: Wording) -> None:
+    def __init__(
+        self,
+        model: Model,
+        index: IdIndex,
+        witness: Witness,
+        wording: Wording,
+        newcomers: Newcomers | None,
+    ) -> None:
         self.model, self.index, self.typical = model, index, typical_items(model.counts)
         self._witness, self._wording = witness, wording
+        self._newcomers = newcomers
+        self._trained_place = {id_: n for n, id_ in enumerate(newcomers.ids if newcomers else ())}
 
     def lists(
         self,
@@ -60,25 +71,25 @@ class Explainer:
             self._explain, limit=torch.tensor(TOP_REASONS), teller=Teller(), steering=steering
         )
         if not from_the_rest and paths.sum() <= _BLOCK_PATHS:
-            yield from asking(users, histories, listed, histories.lengths)
+            yield from asking(users, histories, listed, histories)
             return
         for part in batches_by_size(paths, _BLOCK_PATHS):
             row, item, score, rank = (column[part] for column in vars(listed).values())
             if from_the_rest:
                 rows, row = row, torch.arange(len(row))
-                block = histories.select(rows).without(item)
+                block = (whole := histories.select(rows)).without(item)
             else:
                 rows, row = row.unique_consecutive(return_inverse=True)
-                block = histories.select(rows)
+                block = whole = histories.select(rows)
             named, asked = [users[n] for n in rows.tolist()], Listed(row, item, score, rank)
-            yield from asking(named, block, asked, histories.lengths[rows])
+            yield from asking(named, block, asked, whole)
 
     def last_of(
         self,
         user: str | None,
         history: Histories,
         listed: Listed,
-        whole: Tensor,
+        whole: Histories,
         steering: Steering | None,
     ) -> Explanation:
         """With all its paths. The items above it are given since its sentence depends on theirs."""
@@ -97,15 +108,21 @@ class Explainer:
         users: Sequence[str | None],
         histories: Histories,
         listed: Listed,
-        whole: Tensor,
+        whole: Histories,
         limit: Tensor,
         teller: Teller,
         steering: Steering | None,
     ) -> list[Explanation]:
-        """`whole` is each history's length before the item to explain was taken out of it."""
-        found = attribute(self.model, histories, listed.row, listed.item, self.typical, steering)
+        """`whole` has the histories before the item to explain was taken out of each."""
+        usual, asked = self.model.basis, (histories, listed.row, listed.item)
+        if usual == "evidence":
+            found = graph_evidence(self.model.catalogue, self._witness, *asked)
+        else:
+            found = attribute(self.model, *asked, self.typical, steering)
         histories = histories.to(found.base.device)
         strands = self._witness.strands(found, histories, listed.item)
+        if usual == "evidence":
+            found = replace(found, lift=found.contribution, affinity=found.contribution)
         lengths = found.ptr.diff().minimum(limit)
         _, kept = spans(found.ptr[:-1], lengths)
         rest, rest_lift = (
@@ -119,23 +136,27 @@ class Explainer:
         )
 
         ptr = pointers(lengths).tolist()
-        usual: Basis = "contribution" if self.model.exact else "attention"
         explanations = []
-        repeats = set(histories.find(listed.row, listed.item)[0].tolist())
-        had, has = whole.tolist(), histories.lengths.tolist()
+        whole = whole.to(found.base.device)
+        had, seen = whole.lengths.tolist(), whole.has_taken(listed.row, listed.item).tolist()
         from_paths = sums(found.lift, found.query, len(lengths))
         columns = (found.base, found.base_lift, rest, rest_lift, from_paths)
         for q, (row, item, score, rank, base, base_lift, left, left_lift, lift) in enumerate(
             _rows(*vars(listed).values(), *columns)
         ):
-            basis = usual if had[row] else "popularity"
+            basis: Basis = usual if had[row] or usual == "evidence" else "popularity"
             if basis != "contribution":
                 base, base_lift = score, 0.0
             own, personal = tuple(reasons[ptr[q] : ptr[q + 1]]), self.model.knows_users
             on_base = self._witness.base(item, base_lift, personal=personal and bool(had[row]))
-            evidence = teller.choose(rank, strands[q], on_base, lift)
-            if basis == "attention" and own:
+            if basis == "evidence":
+                evidence = told_as_evidence(teller, rank, strands[q])
+            elif basis == "attention" and own:
                 evidence = (Evidence("attention", 0, {}, own[0].item, own[0].item_name),)
+            elif basis == "popularity" and (group := self._of_group(histories, row, item)):
+                evidence = group, on_base
+            else:
+                evidence = teller.choose(rank, strands[q], on_base, lift)
             explanations.append(
                 Explanation(
                     *(users[row], self.index.ids[item], self.index.names[item], score),
@@ -148,12 +169,18 @@ class Explainer:
                     domain=self.index.domain,
                     personal_base=personal,
                     basis=basis,
-                    seen=has[row] < had[row] or q in repeats,
+                    seen=seen[q],
                     sentence=self._wording.tell(evidence[0]),
                     evidence=evidence,
                 )
             )
         return explanations
+
+    def _of_group(self, histories: Histories, row: int, item: int) -> Evidence | None:
+        if self._newcomers is None or histories.groups is None:
+            return None
+        place = self._trained_place.get(self.index.ids[item], -1)
+        return of_group(self._newcomers, histories.groups[row].tolist(), place)
 
 
 def _reasons(index: IdIndex, *columns: Tensor) -> list[Reason]:

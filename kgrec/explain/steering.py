@@ -1,5 +1,6 @@
 """More or less of a history item, a value or a type: their paths are scaled, so the sum holds."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor
 from kgrec.data.catalogue import ITSELF, NO_LINK
 from kgrec.data.histories import Histories
 from kgrec.data.ragged import sums
+from kgrec.evaluation.ranking import top_items
 from kgrec.models.base import Decomposition, Model
 
 STEP = 4.0  # `more` multiplies by this, and `less` divides
@@ -46,6 +48,7 @@ def steered_scores(
     k: int,
     steering: Steering,
     wanted: Tensor | None = None,
+    pick: Callable[[Tensor, Tensor, int], Tensor] = top_items,
 ) -> Tensor:
     """[N] from the plain `scores` of one history. Those of the top k and of `wanted` are exact.
 
@@ -64,8 +67,9 @@ def steered_scores(
     while len(items):
         steered[items] = _scored(model, history, items, steering)
         exact[items] = True
-        leaders = best(steered, may, k)
-        items = items[:0] if exact[leaders].all() else best(steered, may & ~exact)
+        leaders = pick(steered[None], may[None], k)[0]
+        items = leaders[(leaders >= 0) & ~exact[leaders]]
+        items = torch.cat([items, best(steered, may & ~exact)]).unique() if len(items) else items
     return steered
 
 

@@ -1,5 +1,6 @@
 """The node from which every query starts."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
@@ -9,6 +10,7 @@ from kgrec.errors import KgrecError
 from kgrec.files import check_format
 from kgrec.graph.connection.database import Database
 from kgrec.graph.connection.failures import DatabaseError
+from kgrec.properties import Type
 
 FORMAT = 2  # 1 lacks the lists of events, so each of its edges reads as one event
 DEFAULT_MAX_EDGES = 1_000_000
@@ -30,6 +32,11 @@ class Dataset:
     rating_scale: tuple[float, ...] = ()  # the lowest and the highest, if the user stated them
     choices: str = "{}"  # `Tables.choices`, as JSON
     wording: str = ""  # its own sentences, as TOML
+    kinds: tuple[str, ...] = ()  # of event, the goal first
+    # As JSON: the type of each of the items' properties, and of the users' attributes.
+    item_properties: str = "{}"
+    user_properties: str = "{}"
+    revision: int = 0  # rises when items' properties change, and again after that commit
     labels: tuple[str, ...] = ()  # the plain labels that its nodes carry
     timed: bool = False
     observed: bool = False  # whether `observe` has recorded anything
@@ -42,6 +49,14 @@ class Dataset:
     next_item: int = 0
     next_value: int = 0
     format: int = FORMAT
+
+    @property
+    def goal(self) -> str:
+        return self.kinds[0] if self.kinds else ""
+
+    def properties_of(self, owner: str) -> dict[str, Type]:
+        """`owner` is "item" or "user"."""
+        return dict(json.loads(getattr(self, f"{owner}_properties")))
 
 
 def list_datasets(db: Database) -> list[Dataset]:

@@ -11,11 +11,15 @@ from kgrec.graph.datasets import Dataset
 from kgrec.graph.read.export import read_parents, read_values
 from kgrec.graph.read.lookup import stored_ratings
 from kgrec.graph.write.fingerprint import batch_digest, fingerprint
-from kgrec.graph.write.forgotten import without_forgotten
-from kgrec.ingestion.filters import without_items, without_sparse
+from kgrec.graph.write.forgotten import forgotten_until
+from kgrec.graph.write.labels import stored_types
+from kgrec.ingestion.filters import without_items, without_rows_until, without_sparse
 from kgrec.ingestion.parents import with_parents
+from kgrec.ingestion.properties import with_typed_properties
 from kgrec.ingestion.storable import storable
+from kgrec.kinds import clean_kind, is_purchase, with_goal_first
 from kgrec.memory import check_ingest
+from kgrec.properties import RESERVED
 from kgrec.ratings import Scale, checked_rating, read_scale
 from kgrec.tables import FileAccount, Skipped, Tables
 
@@ -30,10 +34,23 @@ def prepared(tables: Tables, append: bool) -> Tables:
     if len(tables.parents) and not append:
         tables = storable(with_parents(tables))
     if tables.interactions.empty and not append:
-        raise KgrecError("There are no interactions to load. Check the file and its columns.")
-    if tables.only_to_append and not append:
+        raise KgrecError(
+            "There are no interactions to load. Check the file and its columns or, to change a "
+            "dataset's items or users, pass --append."
+        )
+    tables.goal = clean_kind(tables.goal)
+    if append:
+        return tables
+    if tables.only_to_append:
         raise KgrecError(tables.only_to_append)
-    return tables
+    if kinds := with_goal_first(tables.kinds, tables.goal):
+        if kinds[0] not in tables.kinds and tables.interactions["kind"].notna().all():
+            raise KgrecError(f"No event is of the kind {kinds[0]!r}. Try: {', '.join(kinds[1:])}.")
+        tables.goal = kinds[0]
+        if tables.domain == "item" and is_purchase(tables.goal):
+            tables.domain = "product"
+        tables.notes.append(f"Kinds of event: {', '.join(kinds)}. The first is the goal.")
+    return with_typed_properties(tables, {}, {})
 
 
 def dense(tables: Tables, min_user: int, min_item: int) -> Tables:
@@ -68,21 +85,30 @@ def new_rows(db: Database, dataset: Dataset, tables: Tables) -> tuple[Tables, tu
     _check_fit(dataset, tables)
     batch, rows = batch_digest(tables), tables
     if tables.reread:
-        rows = storable(
-            tables.reread(tables, json.loads(dataset.choices), read_values(db, dataset))
-        )
+        typed = {f"{owner} properties": dataset.properties_of(owner) for owner in RESERVED}
+        earlier = json.loads(dataset.choices) | typed
+        rows = storable(tables.reread(tables, earlier, read_values(db, dataset)))
         tables.notes[:], rows.notes = rows.notes, tables.notes
     if len(known := read_parents(db, dataset)) or len(rows.parents):
         rows = storable(with_parents(rows, read_values(db, dataset), known))
+    rows = as_dataset_has_them(db, dataset, rows)
     if not {batch, fingerprint(tables)}.isdisjoint(dataset.batches):
         rows = account_for(rows, replace(rows, interactions=rows.interactions[:0]), _TAKEN)
     rows = account_for(rows, without_items(rows, dataset.retired), "the item was retired")
-    rows = account_for(rows, without_forgotten(rows, dataset), "the user was forgotten")
+    until = forgotten_until(dataset, rows.interactions["user"].unique())
+    rows = account_for(rows, without_rows_until(rows, until), "the user was forgotten")
     ratings = stored_ratings(db, dataset)
     if dataset.rating_scale:  # then only the mark for "not rated" is read from them
         ratings += rows.interactions["rating"].unique().tolist()
     _check_ratings(rows, read_scale(ratings, dataset.rating_scale))
-    return rows, tuple(dict.fromkeys([*dataset.batches, batch]))
+    taken = [batch] if len(tables.interactions) else []
+    return rows, tuple(dict.fromkeys([*dataset.batches, *taken]))
+
+
+def as_dataset_has_them(db: Database, dataset: Dataset, tables: Tables) -> Tables:
+    """The tables, with their properties under the dataset's names and of its types."""
+    known = dataset.properties_of("item"), dataset.properties_of("user")
+    return with_typed_properties(tables, *known, stored_types(db, dataset))
 
 
 def _check_fit(dataset: Dataset, tables: Tables) -> None:
@@ -95,6 +121,11 @@ def _check_fit(dataset: Dataset, tables: Tables) -> None:
         raise KgrecError(
             f"The interactions of {dataset.name} have times, and the new rows have none, so their "
             "place in a history is unknown. Add a time column."
+        )
+    if dataset.kinds[1:] and len(tables.interactions) and not tables.kinds:
+        raise KgrecError(
+            f"The events of {dataset.name} have kinds, and the new rows have none. Add a column "
+            "of kinds, and name it with --event-col."
         )
 
 

@@ -1,6 +1,6 @@
 """Tables with some of their rows left out."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import pandas as pd
@@ -17,8 +17,16 @@ def without_items(tables: Tables, ids: Collection[str]) -> Tables:
         interactions=without(tables.interactions, "item"),
         items=without(tables.items, "id"),
         values=without(tables.values, "item"),
+        properties=without(tables.properties, "item"),
         relations=without(tables.relations, "source", "target"),
     )
+
+
+def without_rows_until(tables: Tables, until: Mapping[str, float]) -> Tables:
+    """`until` has a time for some users."""
+    rows = tables.interactions
+    old = rows["time"] <= rows["user"].map(until).astype(float)
+    return replace(tables, interactions=rows[~old].reset_index(drop=True))
 
 
 def without_sparse(tables: Tables, min_user: int, min_item: int) -> Tables:

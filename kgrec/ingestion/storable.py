@@ -23,6 +23,8 @@ def storable(tables: Tables) -> Tables:
     """The tables exactly as the graph will hold them. Refuses what it cannot hold."""
     if tables.domain not in DOMAINS:
         raise KgrecError(f"{tables.domain!r} is no domain. Use one of: {', '.join(DOMAINS)}.")
+    if "item" not in tables.properties or "user" not in tables.users:
+        raise KgrecError("The properties need a column `item`, and the users a column `user`.")
     try:
         tables = _trimmed(tables.tidy())
     except (TypeError, ValueError) as error:

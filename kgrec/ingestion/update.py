@@ -16,9 +16,10 @@ from kgrec.graph.datasets import (
 from kgrec.graph.write import append as appending
 from kgrec.graph.write.budget import plan, values_of
 from kgrec.graph.write.labels import relabel, stored_types
+from kgrec.graph.write.properties import update_properties
 from kgrec.graph.write.removal import describe_loss
 from kgrec.graph.write.store import choose_labels, store
-from kgrec.ingestion.checks import account_of, new_rows
+from kgrec.ingestion.checks import account_of, as_dataset_has_them, new_rows
 from kgrec.publishing.upkeep import Renew, changing
 from kgrec.server import managed
 from kgrec.tables import Tables
@@ -66,12 +67,14 @@ def update(
     settings: dict[str, Any],
     renew: Renew | None,
 ) -> Outcome:
-    """Change a dataset in place: its labels, other fields and, when appending, its rows."""
+    """Change a dataset in place: its labels, properties and fields, and any appended rows."""
     outcome: Outcome = "unchanged"
     types, wanted = stored_types(lock.db, dataset), dataset.labels
     if append:
         rows, batches = new_rows(lock.db, replace(dataset, **settings), tables)
         types, wanted = appending.extended_types(lock.db, dataset, rows)
+    else:
+        rows = as_dataset_has_them(lock.db, dataset, tables)
     if labels is not None:
         wanted = choose_labels(lock.db, dataset.domain, types, labels)
 
@@ -91,6 +94,14 @@ def update(
                 tables.notes.append(f"Known items that changed: {appended.changed_items:,}.")
             if appended.dataset.fingerprint != dataset.fingerprint:
                 outcome = "appended"
+            dataset = appended.dataset
+        _, items, users = update_properties(db, dataset, rows)
+        changes = {"Items whose properties": items, "Users whose attributes": users}
+        tables.notes += [
+            f"{whose} changed: {count:,}." for whose, count in changes.items() if count
+        ]
+        if (items or users) and outcome != "appended":
+            outcome = "appended" if append else "adjusted"
     return outcome
 
 

@@ -11,8 +11,10 @@ from torch_geometric.data import HeteroData
 
 from kgrec.data.catalogue import ITSELF, Catalogue, Paths
 from kgrec.data.histories import Histories
+from kgrec.errors import KgrecError
 from kgrec.evaluation.holdout import Holdout
 from kgrec.models.settings import GradientSettings, Settings
+from kgrec.results.reasons import Basis
 
 Loss = Callable[[torch.Generator], Tensor]
 
@@ -58,7 +60,7 @@ class Decomposition:
 
 class Model(nn.Module, ABC):
     counts: Tensor  # [N], each item's training interactions
-    exact: bool = True  # False: `decompose` gives attention, and no exact contributions
+    SETTINGS: ClassVar[type[Settings]] = Settings  # for a model from another package
     # The tensors of `state_dict`, besides `counts`, whose first rows are items or value vectors.
     ROWS: ClassVar[dict[str, Literal["item", "vector"]]] = {}
 
@@ -71,6 +73,15 @@ class Model(nn.Module, ABC):
     @property
     def device(self) -> torch.device:
         return self.counts.device
+
+    @property
+    def basis(self) -> Basis:
+        """What its reasons are. Without a `decompose`, they can only be evidence from the graph."""
+        return "evidence" if type(self).decompose is Model.decompose else "contribution"
+
+    @property
+    def exact(self) -> bool:
+        return self.basis == "contribution"
 
     @property
     def knows_users(self) -> bool:
@@ -120,9 +131,17 @@ class Model(nn.Module, ABC):
     def score(self, histories: Histories) -> Tensor:
         """[H, N] scores. Unless it `scores_repeats`, those of a history's items mean nothing."""
 
-    @abstractmethod
     def decompose(self, histories: Histories, row: Tensor, item: Tensor) -> Decomposition:
         """Take apart the score of `item[q]` for history `row[q]`."""
+        raise KgrecError("This run's scores cannot be taken apart: its reasons are only evidence.")
+
+    def offered(self, histories: Histories) -> Tensor | None:
+        """[H, N], from a model that settles by itself which items a list may hold."""
+        return None
+
+    def item_vectors(self) -> Tensor | None:
+        """[N, d], from a model that has any."""
+        return None
 
     def type_attention(self, histories: Histories) -> Tensor | None:
         """[H, T] first-level attention, from a model that has it."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from importlib.metadata import entry_points
 
 from torch_geometric.data import HeteroData
 
@@ -15,6 +16,7 @@ from kgrec.models.baselines.ease import Ease
 from kgrec.models.baselines.factors import Factors
 from kgrec.models.baselines.popular import Popular
 from kgrec.models.baselines.trending import Repeat, Trending
+from kgrec.models.given import GIVEN, Given, GivenSettings
 from kgrec.models.hybrid.model import Hybrid
 from kgrec.models.hybrid.paper import PaperHybrid
 from kgrec.models.hybrid.settings import HybridSettings, PaperHybridSettings
@@ -39,6 +41,7 @@ class Recipe:
     presets: Mapping[str, object] = field(default_factory=dict)
 
 
+_GROUP = "kgrec.models"
 _COLLABORATIVE = {"relations": "none", "head": "dot", "max_norm": False, "weight_decay": 1e-5}
 _ITEM_BASED = _COLLABORATIVE | {"user_vector": False, "tied": False}
 
@@ -64,9 +67,22 @@ RATING_MODELS = [name for name, recipe in MODELS.items() if issubclass(recipe.bu
 
 
 def recipe_of(name: str) -> Recipe:
-    if name not in MODELS:
-        raise KgrecError(f"There is no model {name}. Choose from: {', '.join(MODELS)}.")
-    return MODELS[name]
+    """One of ours, or a `Model` that another package names in the entry points of `_GROUP`."""
+    if name in MODELS or name == GIVEN:
+        return MODELS.get(name, Recipe(Given, GivenSettings))
+    others = entry_points(group=_GROUP)
+    if name not in others.names:
+        known = ", ".join([*MODELS, *sorted(others.names)])
+        raise KgrecError(f"There is no model {name}. Install its package, or choose from: {known}.")
+    try:
+        model = others[name].load()
+    except (ImportError, AttributeError) as error:
+        raise KgrecError(f"The model {name} cannot be imported: {error}. Reinstall it.") from error
+    if not (isinstance(model, type) and issubclass(model, Model)):
+        raise KgrecError(
+            f"The entry point of the model {name} must name a subclass of kgrec.Model."
+        )
+    return Recipe(model, model.SETTINGS)
 
 
 def settings_for(name: str, given: Mapping[str, object]) -> Settings:

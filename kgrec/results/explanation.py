@@ -117,6 +117,7 @@ class Recommendations:
     items: tuple[Explanation, ...]
     attention: dict[str, float]  # first level, by relation type; empty for a model that has none
     as_of: float | None = None  # the time of the latest event in the trend, if the score has one
+    unknown: tuple[str, ...] = ()  # the ids that `skip_unknown` passed over
 
     @property
     def popular(self) -> bool:
@@ -125,7 +126,7 @@ class Recommendations:
 
     def to_dict(self) -> dict[str, Any]:
         items = [item.to_dict() for item in self.items]
-        return vars(self) | {"items": items, "popular": self.popular}
+        return vars(self) | {"items": items, "popular": self.popular, "unknown": [*self.unknown]}
 
     def to_frame(self) -> "pd.DataFrame":
         """One row for each item."""
@@ -149,11 +150,49 @@ class Observed:
     new_user: bool
     history_length: int
     recommendations: Recommendations | None
-    note: str | None  # why there are none
+    note: str | None  # why there are none, or that the event was stored before
 
     def to_dict(self) -> dict[str, Any]:
         top = self.recommendations
         return vars(self) | {"recommendations": top.to_dict() if top else None}
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """What became of a batch of events."""
+
+    stored: int
+    repeated: int  # their ids were stored before
+    unknown: tuple[str, ...]  # the items whose events `skip_unknown` passed over
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"unknown": [*self.unknown]}
+
+
+@dataclass(frozen=True)
+class Audience:
+    """The best users for an item. Each explanation's `rank` is its user's place among them."""
+
+    id: str
+    name: str
+    users: tuple[Explanation, ...]
+    chances: tuple[float, ...]  # for each, that this is the item which they take next
+
+    def to_dict(self) -> dict[str, Any]:
+        users = [
+            told.to_dict() | {"id": told.user, "name": told.user, "item": told.id, "chance": chance}
+            for told, chance in zip(self.users, self.chances, strict=True)
+        ]
+        return {"id": self.id, "name": self.name, "users": users}
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row for each user."""
+        import pandas as pd
+
+        rows = [(u.rank, u.user, u.score, u.sentence) for u in self.users]
+        return pd.DataFrame(rows, columns=["rank", "id", "score", "why"]).assign(
+            chance=self.chances
+        )
 
 
 @dataclass(frozen=True)
@@ -191,6 +230,7 @@ class SimilarItems:
     id: str
     name: str
     items: tuple[SimilarItem, ...]
+    unknown: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

@@ -62,7 +62,7 @@ def to_svg(explanation: ScoreParts, limit: int = PICTURE_REASONS) -> Markup:
         for column, layer in layers.items()
         for node in layer
     }
-    weight = "attention" if explanation.basis == "attention" else "contribution"
+    weight = "contribution" if explanation.basis == "contribution" else "attention"
     strongest = max((abs(getattr(r, weight)) for r in explanation.reasons[:limit]), default=0) or 1
     return render(
         "picture.svg",

@@ -5,9 +5,9 @@ from typing import Literal
 
 TOP_REASONS = 5  # those that a recommendation keeps
 
-# What the reasons are: exact parts of the score; only where the model looked; or none, because an
-# empty history gets the popular items.
-Basis = Literal["contribution", "attention", "popularity"]
+# What the reasons are: exact parts of the score; only where the model looked; only what the graph
+# shows, for a model that tells nothing; or none, because an empty history gets the popular items.
+Basis = Literal["contribution", "attention", "evidence", "popularity"]
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,8 @@ class Reason:
 
 
 # What one sentence tells: all paths through a value; the audience that a history item shares with
-# the item; an edge given outright; a repeat; the base; or, without exact parts, the attention.
-Kind = Literal["value", "audience", "link", "repeat", "base", "attention"]
+# the item; an edge given outright; a repeat; the base; a newcomer's group; or the attention.
+Kind = Literal["value", "audience", "link", "repeat", "base", "group", "attention"]
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,7 @@ class Evidence:
     type: str | None = None
     value: str | None = None
     value_name: str | None = None
+    event: str | None = None  # the kind of the user's events that it cites, unless that is the goal
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class HeldBack:
 class ScoreParts:
     """`base`, the reasons' contributions and `rest` add up to `score`.
 
-    Where the basis is attention, the score cannot be taken apart, and all of it is `base`.
+    With any other basis, the score cannot be taken apart, and all of it is `base`.
     """
 
     user: str | None  # None for a history that belongs to no user of the graph

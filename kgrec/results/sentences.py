@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Sequence
 
 from kgrec.domains import DOMAINS, Domain
+from kgrec.kinds import verb_of
 from kgrec.results.reasons import Evidence, HeldBack, Reason, ScoreParts
 from kgrec.results.wording import day_of, percent
 
@@ -13,7 +14,14 @@ _NAMED_ITEMS = 3
 def account(parts: ScoreParts) -> list[str]:
     domain = DOMAINS[parts.domain]
     if parts.basis == "popularity":
-        return ["Ranked by popularity, as there is no history to go by."]
+        groups = [f"{e.type} {e.value_name}" for e in parts.evidence if e.kind == "group"]
+        like = f", also among those with the {groups[0]}" if groups else ""
+        return [f"Ranked by popularity{like}, as there is no history to go by."]
+    if parts.basis == "evidence":
+        facts = [
+            f"It has {_source(each, domain)}." for each in parts.evidence if each.kind != "base"
+        ]
+        return ["The model gives no reasons. This is only evidence from the graph.", *facts]
     if parts.basis == "attention":
         return [_attended(parts.reasons[:_NAMED_ITEMS], domain.verb)]
     told = sorted(parts.evidence, key=lambda evidence: -evidence.lift)
@@ -32,12 +40,13 @@ def relation_name(reason: Reason | Evidence) -> str:
 def _source(evidence: Evidence, domain: Domain) -> str:
     counts, facts = evidence.counts, []
     did = "liked" if "liked_from" in counts else domain.verb
+    verb = verb_of(evidence.event) if evidence.event else domain.verb
     match evidence.kind:
         case "value":
             source = f"the {relation_name(evidence)}"
             if "had" in counts:
                 liked = f" and liked {counts['liked']:,}" if counts.get("liked") else ""
-                facts.append(f"you {domain.verb} {counts['had']:,}{liked}")
+                facts.append(f"you {verb} {counts['had']:,}{liked}")
         case "audience":
             source = f"the audience of {evidence.item_name}"
             if "both" in counts:
@@ -48,7 +57,7 @@ def _source(evidence: Evidence, domain: Domain) -> str:
         case "link":
             source = f"its link to {evidence.item_name} as “{relation_name(evidence)}”"
         case "repeat":
-            source = "having had it"
+            source = f"your own {evidence.event} of it" if evidence.event else "having had it"
             if "days" in counts:
                 days = f"on {counts['days']:,} days, last " if counts["days"] > 1 else ""
                 facts.append(f"{days}on {day_of(counts['last']).date()}")

@@ -11,6 +11,7 @@ from typing import Any
 
 from kgrec.domains import DOMAINS
 from kgrec.errors import KgrecError
+from kgrec.kinds import BASKET, is_cart, verb_of
 from kgrec.results.reasons import Evidence
 
 LONGEST_FILE = 1 << 16
@@ -35,7 +36,7 @@ class Wording:
             slots["date"] = day_of(time).strftime(words["date"])
         is_liked = counts.get("liked") or (evidence.kind == "base" and "liked_from" in counts)
         slots |= {
-            "did": words["liked" if is_liked else "verb"],
+            "did": self._verb(evidence.event) or words["liked" if is_liked else "verb"],
             "item": evidence.item_name,
             "type": (evidence.type or "").replace("_", " "),
             "value": evidence.value_name,
@@ -46,6 +47,9 @@ class Wording:
         template = next(table[key] for table in tables for key in keys if key in table)
         given = {name: slot for name, slot in slots.items() if slot is not None}
         return Template(template).substitute(dict.fromkeys(_SLOTS, "") | words | given)
+
+    def _verb(self, kind: str | None) -> str | None:
+        return kind and self._own.get(f"events.{kind}", verb_of(kind))
 
     @cached_property
     def _words(self) -> dict[str, str]:
@@ -66,7 +70,7 @@ def checked_wording(text: str, name: str) -> str:
         raise KgrecError(f"{name} is not TOML: {error}. `kgrec wording` prints a model.") from None
     known = {*_templates(default_wording()), *(f"words.{word}" for word in _WORDS)}
     for key, template in given.items():
-        if re.sub(r"^types\..+\.", "value.", key) not in known:
+        if re.sub(r"^types\..+\.", "value.", key) not in known and not key.startswith("events."):
             raise KgrecError(f"{name} has {key[:80]}, which `kgrec wording` does not list.")
         if not isinstance(template, str) or not template.strip():
             raise KgrecError(f"In {name}, {key[:80]} must be a text in quotes.")
@@ -107,11 +111,18 @@ def _form(evidence: Evidence) -> tuple[str, dict[str, object]]:
         case "value":
             count = counts.get("liked") or counts["had"]
             return "many" if count > 1 else "single", {"count": f"{count:,}"}
-        case "audience" if "both" in counts:
+        case "audience" if evidence.event == BASKET:
+            return "basket", {}
+        case "audience" | "group" if "both" in counts:
+            form = "fans" if "liked_from" in counts else "other" if evidence.event else "shared"
             share = percent(counts["both"], counts["its_fans"])
             usual = percent(counts["fans"], counts["users"])
-            return "fans" if "liked_from" in counts else "shared", {"share": share, "usual": usual}
-        case "repeat" if counts.get("days", 0) >= _REGULAR and counts["every"] > 1:
+            return "plain" if evidence.kind == "group" else form, {"share": share, "usual": usual}
+        case "repeat" if "days" in counts and is_cart(evidence.event or ""):
+            return "cart", {}
+        case "repeat" if (
+            counts.get("days", 0) >= _REGULAR and counts["every"] > 1 and not evidence.event
+        ):
             return "regular", {"count": counts["days"], "every": counts["every"]}
         case "repeat" if "days" in counts:
             return "several" if counts["days"] > 1 else "once", {"count": counts["days"]}
@@ -127,7 +138,8 @@ def _of_base(counts: dict[str, float]) -> tuple[str, dict[str, object]]:
     if "year" in counts:
         return "release" if counts.get("fans", 0) >= _MANY else "new", {**fans}
     if "fans" not in counts:
-        return "taste" if "personal" in counts else "far" if "unlifted" in counts else "plain", {}
+        forms = {"personal": "taste", "unlifted": "far", "unexplained": "unexplained"}
+        return next((form for mark, form in forms.items() if mark in counts), "plain"), {}
     if counts["fans"] >= _PRAISED * counts.get("had", math.inf):
         return "praised", {**fans, "share": percent(counts["fans"], counts["had"])}
     form = "widely" if counts["fans"] >= _WIDELY * counts["users"] else "counted"

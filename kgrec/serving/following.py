@@ -1,10 +1,12 @@
 """Keeping up with a dataset: on demand, or from a thread of its own."""
 
+import math
 import time
 import zlib
 from collections.abc import MutableSequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from threading import Event, Lock, Thread
 from typing import Self
 
@@ -98,6 +100,12 @@ class Follower:
             trouble = f"{absent} of {len(self._team.ready)} workers must start again."
         run = self._run or (state.published.name if state.published else None)
         return Health(trouble or "ok", state.dataset.name, run)
+
+    def run_age(self) -> float:
+        """The seconds since the run that it serves was trained, or NaN if none is loaded."""
+        if (ranker := self._current().loaded.get(self._run)) is None:
+            return math.nan
+        return time.time() - datetime.fromisoformat(ranker.run.info.created).timestamp()
 
     def _current(self) -> State:
         """At most a second old. With a watcher it never waits, and is older while that loads."""

@@ -44,10 +44,11 @@ def ranker_of(db: Database, dataset: Dataset, run: Run) -> Ranker:
         now = export_catalogue(db, dataset)
         if _facts(run.catalogue, dataset.retired) != _facts(now, dataset.retired):
             now["user"].update(run.catalogue["user"].to_dict())
+            now.event_kinds = run.model.catalogue.kinds
             model = grow(run.model, run.catalogue, now)
             run = replace(run, model=model, catalogue=without_histories(now, keep_users=True))
-    ranker = Ranker(run, dataset.retired, dataset.wording)
-    ranker.trend.follow(db, dataset.load, dataset.next_interaction)
+    ranker = Ranker(run, dataset.retired, dataset.wording, dataset.goal)
+    ranker.follow(db, dataset)
     return ranker
 
 

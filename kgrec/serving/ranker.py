@@ -1,10 +1,11 @@
 """A run at work: histories in, ranked and explained items out."""
 
 from collections import deque
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from threading import Lock
 
 import torch
@@ -14,15 +15,20 @@ from kgrec.data.histories import Histories
 from kgrec.data.id_index import IdIndex
 from kgrec.data.ragged import batches_by_size, pointers
 from kgrec.errors import KgrecError
-from kgrec.evaluation.ranking import blocks, competing, history_blocks, rank_of, top_items, unseen
+from kgrec.evaluation.ranking import blocks, competing, history_blocks, rank_of, top_items
 from kgrec.explain.evidence import Witness
 from kgrec.explain.explainer import Explainer, Listed
 from kgrec.explain.holding_back import held_back
 from kgrec.explain.steering import STEP, Steering, steered_scores
+from kgrec.graph.connection.database import Database
+from kgrec.graph.datasets import Dataset
+from kgrec.graph.read.export import read_properties
+from kgrec.models.given import Given
 from kgrec.models.rating import RatingModel
 from kgrec.request import Among, Filters, History
 from kgrec.results.explanation import PUBLISHED_ITEMS, Explanation, Recommendations
 from kgrec.results.wording import Wording
+from kgrec.serving.filtering import Choice, Filtering
 from kgrec.serving.trend import TrendFollower
 from kgrec.training.run import Run
 
@@ -53,24 +59,38 @@ def on_one_thread() -> Iterator[None]:
 
 
 class Ranker:
-    def __init__(self, run: Run, retired: Collection[str] = (), wording: str = "") -> None:
+    def __init__(
+        self, run: Run, retired: Collection[str] = (), wording: str = "", goal: str = ""
+    ) -> None:
         self.run, self.model = run, run.model
-        self.index = IdIndex(run.catalogue, run.model.catalogue)
+        self.index = IdIndex(run.catalogue, run.model.catalogue, goal)
         self.eligible = ~self.index.mask(retired)
+        self.filtering = Filtering(self.index, self.model.catalogue.year)
         witness = Witness(self.index, self.model.catalogue, run.likes, run.info.rating_scale)
         words = Wording(self.index.domain, wording)
-        self.explainer = Explainer(self.model, self.index, witness, words)
+        self.explainer = Explainer(self.model, self.index, witness, words, run.newcomers)
         self.trend = TrendFollower(self.model.for_later, self.index, run.info, on_one_thread)
         self._waiting: deque[_Question] = deque()
+
+    def follow(self, db: Database, dataset: Dataset) -> None:
+        """Take in what changes without a new model: events, and the items' properties."""
+        self.trend.follow(db, dataset)
+        if self.filtering.revision != dataset.revision:
+            self.filtering.describe(read_properties(db, dataset, "item"))
+            self.filtering.revision = dataset.revision
 
     def histories(
         self, users: Sequence[str | None], histories: Sequence[History], later: bool = True
     ) -> Histories:
-        return self.index.histories(users, histories, later).on_scale(self.run.info.rating_scale)
+        found = self.index.histories(users, histories, later).on_scale(self.run.info.rating_scale)
+        if self.run.newcomers and any(history.attributes for history in histories):
+            groups = self.run.newcomers.groups_of([h.attributes or {} for h in histories])
+            return replace(found, groups=torch.from_numpy(groups))
+        return found
 
     def allowed(self, filters: Filters) -> Tensor:
         """[N], before anyone's seen items are left out."""
-        return self.eligible & self.index.passing(filters) if filters else self.eligible
+        return self.eligible & self.filtering.passing(filters) if filters else self.eligible
 
     def steering(self, more: Sequence[str], less: Sequence[str]) -> Steering | None:
         """Each is a type, a TYPE=VALUE or an item's id."""
@@ -86,10 +106,16 @@ class Ranker:
 
     @torch.no_grad()
     def top(
-        self, histories: Histories, k: int, allowed: Tensor | None = None, *, among: Among = "new"
+        self,
+        histories: Histories,
+        k: int,
+        allowed: Tensor | None = None,
+        *,
+        among: Among = "new",
+        choice: Choice | None = None,
     ) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
         """For each block of histories: their rows, their top k items or -1, and the scores."""
-        for rows, _, top, scores in self._top(histories, k, allowed, among):
+        for rows, _, top, scores in self._top(histories, k, allowed, among, choice):
             yield rows, top, scores
 
     @torch.no_grad()
@@ -101,15 +127,16 @@ class Ranker:
         allowed: Tensor | None = None,
         *,
         among: Among = "new",
+        choice: Choice | None = None,
         steering: Steering | None = None,
     ) -> Iterator[Recommendations]:
         """`allowed` is [N], or [H, N] with a row for each history. `steering` is for one."""
-        for rows, block, top, scores in self._top(histories, k, allowed, among, steering):
+        for rows, block, top, scores in self._top(histories, k, allowed, among, choice, steering):
             named, filled = [users[row] for row in rows.tolist()], top >= 0
             alpha = self.model.type_attention(block.to(self.model.device))
             row, place = filled.nonzero(as_tuple=True)
             listed = Listed(row, top[filled], scores[filled], place + 1)
-            from_the_rest = among != "new" and not self._scores_repeats(block)
+            from_the_rest = self.needs_the_rest(block, among)
             items = list(self.explainer.lists(named, block, listed, from_the_rest, steering))
             ptr = pointers(filled.sum(1)).tolist()
             for n, (user, length) in enumerate(zip(named, block.lengths.tolist(), strict=True)):
@@ -117,6 +144,14 @@ class Ranker:
                 attention = dict(zip(self.model.catalogue.types, weights, strict=False))
                 as_of = self.trend.as_of if histories.later else None
                 yield Recommendations(user, tuple(items[ptr[n] : ptr[n + 1]]), attention, as_of)
+
+    @on_one_thread()
+    def published_lists(self, histories: Mapping[str, History]) -> list[Recommendations]:
+        """For a few users, beside other threads."""
+        users = [*histories]
+        return [
+            *self.recommend(users, self.histories(users, [*histories.values()]), PUBLISHED_ITEMS)
+        ]
 
     def recommend_one(
         self,
@@ -128,7 +163,8 @@ class Ranker:
         steering: Steering | None = None,
     ) -> Recommendations:
         """For threads. Whoever gets the model next answers all who are waiting, as one batch."""
-        kind = k, filters.among, later, id(steering)
+        choice = self.filtering.choice(filters, k)
+        kind = k, filters.among, later, id(choice), id(steering)
         own = _Question(kind, user, history, self.allowed(filters), Future())
         self._waiting.append(own)
         with on_one_thread():
@@ -139,7 +175,11 @@ class Ranker:
                 )
                 try:
                     asked = users, self.histories(users, rows, later), k, torch.stack(allowed)
-                    results = list(self.recommend(*asked, among=filters.among, steering=steering))
+                    results = list(
+                        self.recommend(
+                            *asked, among=filters.among, choice=choice, steering=steering
+                        )
+                    )
                 except BaseException:  # the others try for themselves
                     self._waiting.remove(own)
                     raise
@@ -154,19 +194,25 @@ class Ranker:
     ) -> Explanation:
         """Every path to one item. If the history holds it, it is a repeat or else is left out."""
         item = self.index.number(item_id)
-        rest = self.model.encode(
+        rest = ranked = self.model.encode(
             history if self._scores_repeats(history) else history.without(item)
         )
-        plain = scores = (self.model(rest).cpu() if len(history.item) else self._scores(history))[0]
-        may = unseen(rest.to(_CPU), self.eligible)[0]
-        if steering and len(rest.item):
-            scores = steered_scores(self.model, rest, plain, may, PUBLISHED_ITEMS, steering, item)
+        if self.needs_the_rest(history, "new") and not history.has_taken(item * 0, item):
+            ranked = self.model.encode(history)  # as for a list, in which viewed items compete
+        may = self._competing(ranked, "new")[0]
+        plain = self.model(ranked).cpu() if len(history.item) else self._scores(history)
+        if self.needs_the_rest(ranked, "new"):
+            plain = self._with_seen(plain, ranked, may[None])
+        plain = scores = plain[0]
+        if steering and len(ranked.item):
+            scores = steered_scores(self.model, ranked, plain, may, PUBLISHED_ITEMS, steering, item)
         rank = int(rank_of(scores[None], may[None], item))
         above = rank - 1 if rank <= PUBLISHED_ITEMS and may[item] else 0
         items = torch.cat([top_items(scores[None], may[None], above)[0], item])
         listed = Listed(items * 0, items, scores[items], torch.arange(rank - above, rank + 1))
-        told = self.explainer.last_of(user, rest, listed, history.lengths, steering)
-        if rank <= PUBLISHED_ITEMS or not (may[item] and self.model.exact and len(rest.item)):
+        told = self.explainer.last_of(user, rest, listed, history, steering)
+        can_be_steered = may[item] and self.model.exact and len(rest.item)
+        if rank <= PUBLISHED_ITEMS or not can_be_steered:
             return told
         asked = rest, item, plain, scores, may, steering or Steering.none(self.model)
         return replace(told, held_back=held_back(self.model, self.index, *asked))
@@ -183,37 +229,76 @@ class Ranker:
         rest = history.without(item)
         return self.model.predict(rest, torch.zeros_like(item), item).item()
 
+    def scored(
+        self, histories: Histories, allowed: Tensor | None, among: Among
+    ) -> Iterator[tuple[Tensor, Histories, Tensor, Tensor]]:
+        """For each block: its rows, its histories, their scores and what may be listed."""
+        allowed = (self.eligible if allowed is None else allowed).expand(len(histories), -1)
+        for rows in history_blocks(histories, len(self.eligible)):
+            block = self.model.encode(
+                histories if len(rows) == len(histories) else histories.select(rows)
+            )
+            may = allowed.index_select(0, rows) & self._competing(block, among)
+            scores = self._scores(block)
+            if self.needs_the_rest(block, among):
+                scores = self._with_seen(scores, block, may)
+            yield rows, block, scores, may
+
+    def needs_the_rest(self, histories: Histories, among: Among) -> bool:
+        """Whether a history's own items compete, and must be scored from the rest of it."""
+        own = among != "new" or (histories.kind is not None and not histories.taken.all())
+        return own and not self._scores_repeats(histories)
+
     def _top(
         self,
         histories: Histories,
         k: int,
         allowed: Tensor | None,
         among: Among,
+        choice: Choice | None,
         steering: Steering | None = None,
     ) -> Iterator[tuple[Tensor, Histories, Tensor, Tensor]]:
-        allowed = (self.eligible if allowed is None else allowed).expand(len(histories), -1)
-        for rows in history_blocks(histories, len(self.eligible)):
-            block = self.model.encode(
-                histories if len(rows) == len(histories) else histories.select(rows)
-            )
-            may = allowed.index_select(0, rows) & competing(block.to(_CPU), self.eligible, among)
-            scores = self._scores(block)
-            if among != "new" and not self._scores_repeats(block):
-                scores = self._with_seen(scores, block, may)
+        pick = choice or top_items
+        for rows, block, scores, may in self.scored(histories, allowed, among):
             if steering and len(block.item):
-                scores = steered_scores(self.model, block, scores[0], may[0], k, steering)[None]
-            top = top_items(scores, may, k)
+                asked = block, scores[0], may[0], k, steering
+                scores = steered_scores(self.model, *asked, pick=pick)[None]
+            is_reranking = choice is not None and choice.order is not None
+            top = pick(scores * _is_known(block)[:, None] if is_reranking else scores, may, k)
             yield rows, block, top, scores.gather(1, top.clamp(min=0))
+
+    def _competing(self, histories: Histories, among: Among) -> Tensor:
+        if among == "new" and (offered := self.model.offered(histories)) is not None:
+            return offered.cpu() & self.eligible
+        return competing(histories.to(_CPU), self.eligible, among)
 
     def _scores_repeats(self, histories: Histories) -> bool:
         return (self.model.for_later if histories.later else self.model).scores_repeats
 
     def _scores(self, histories: Histories) -> Tensor:
-        """[H, N]. With an empty history to go by, an item's score is its number of interactions."""
+        """[H, N]. With an empty history to go by, an item's score is its popularity."""
         scores: Tensor = self.model(histories).cpu()
-        if histories.lengths.all():
+        if histories.lengths.all() or isinstance(self.model, Given):
             return scores
-        return torch.where(histories.lengths[:, None] > 0, scores, self.model.counts.cpu())
+        empty = (histories.lengths == 0).nonzero()[:, 0]
+        return scores.index_put((empty,), self._popularity(histories.select(empty)))
+
+    def _popularity(self, histories: Histories) -> Tensor:
+        if (newcomers := self.run.newcomers) is None:
+            return self.model.counts.cpu()
+        groups = (
+            torch.zeros(len(histories), 0).long() if histories.groups is None else histories.groups
+        )
+        found = torch.from_numpy(newcomers.scores(groups.numpy())).float()
+        scores = torch.zeros(len(histories), len(self.eligible) + 1)  # the last for retired items
+        scores[:, self._trained_items] = found
+        return scores[:, :-1]
+
+    @cached_property
+    def _trained_items(self) -> Tensor:
+        return torch.from_numpy(
+            self.index.numbers(self.run.newcomers.ids if self.run.newcomers else ())
+        )
 
     def _with_seen(self, scores: Tensor, histories: Histories, allowed: Tensor) -> Tensor:
         """Score each allowed history item from the rest of its history, as `why` does."""
@@ -225,3 +310,9 @@ class Ranker:
                 found = self.model(histories.select(row).without(item)).cpu()
                 scores[row, item] = found.gather(1, item[:, None])[:, 0]
         return scores
+
+
+def _is_known(histories: Histories) -> Tensor:
+    """[H]: whether there is an item or a group to go by."""
+    known = histories.lengths > 0
+    return known if histories.groups is None else known | (histories.groups >= 0).any(1)

@@ -1,131 +1,50 @@
 """A connection and a model that are kept between calls. Stored lists are read without torch."""
 
-from collections.abc import Iterable
-from contextlib import ExitStack
-from typing import TypeAlias
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from datetime import datetime
+from itertools import islice
+from typing import Any, TypeVar
 
 from kgrec.errors import KgrecError
+from kgrec.graph.connection.database import Database
 from kgrec.graph.connection.failures import DatabaseError
-from kgrec.graph.publish.recommendations import read_recommendations
-from kgrec.graph.read.lookup import find_history, user_id
+from kgrec.graph.datasets import Dataset
+from kgrec.graph.read.lookup import find_histories
 from kgrec.graph.write import observe as observing
-from kgrec.ids import clean_id
-from kgrec.ratings import checked_rating
-from kgrec.request import Filters, History, When, Where, as_list, check_k, is_later
-from kgrec.results.explanation import (
-    PUBLISHED_ITEMS,
-    Completions,
-    Contrast,
-    Explanation,
-    Observed,
-    Recommendations,
-    SimilarItems,
-)
+from kgrec.observations import MOST_EVENTS, Observation
+from kgrec.request import Filters, History, Id
+from kgrec.results.explanation import PUBLISHED_ITEMS, Completions, Observed, Recorded
 from kgrec.serving.following import Follower
+from kgrec.serving.question import Question
 from kgrec.serving.state import NoModelError, State
+from kgrec.serving.verbs import Verbs
+from kgrec.terminal import notify
 
-Id: TypeAlias = str | int  # or, for an item, its title
-Ids: TypeAlias = Iterable[Id]
-Ratings: TypeAlias = Iterable[float | None]
+T = TypeVar("T")
+_RENEWED_AT_ONCE = 25  # users, while other requests wait for the model
+_PAUSE_SECONDS = 0.005
 
 
-class Recommender(Follower):
+class _OvertakenError(KgrecError):
+    """The catalogue or the published run has changed, and nothing was stored."""
+
+
+class Recommender(Follower, Verbs):
     """Serves one dataset from its published run, or from the run named. Threads may share it.
 
-    It follows the graph: a new published run, or an added or retired item, shows within a second.
+    It follows the graph: a new published run, or a change to an item, shows within a second.
     """
 
-    def recommend(
-        self,
-        user: Id | None = None,
-        *,
-        history: Ids | None = None,
-        ratings: Ratings | None = None,
-        k: int = 10,
-        allow: Ids | None = None,
-        deny: Ids = (),
-        where: Where = (),
-        seen: bool = False,
-        again: bool = False,
-        more: Ids = (),
-        less: Ids = (),
-        when: When = "later",
-    ) -> Recommendations:
-        """The top k for a user, or for a history of ids or titles, oldest first."""
-        check_k(k)
-        state, user = self._asking(user, history, ratings)
-        filters, later = state.filters(allow, deny, where, seen, again), is_later(when)
-        more, less = as_list(more), as_list(less)
-        plain = (
-            self._run is None and k <= PUBLISHED_ITEMS and later and not (filters or more or less)
-        )
-        if user is not None and plain and state.stored_lists_stand:
-            stored = read_recommendations(self._db, state.dataset, user, k)
-            if len(stored.items) == k:
-                return stored
-        rows = self._history(state, user, history, ratings)
-        ranker = state.ranker(self._run)
-        steering = state.steering(ranker, rows, more, less)
-        return ranker.recommend_one(user, rows, k, filters, later, steering)
-
-    def why(
-        self,
-        user: Id | None,
-        item: Id,
-        *,
-        history: Ids | None = None,
-        ratings: Ratings | None = None,
-        without: Ids = (),
-        more: Ids = (),
-        less: Ids = (),
-        when: When = "later",
-    ) -> Explanation:
-        """Every path from a user or a history to an item, with the items in `without` removed."""
-        return self._explanations(user, [item], history, ratings, without, more, less, when)[0]
-
-    def contrast(
-        self,
-        user: Id | None,
-        item: Id,
-        other: Id,
-        *,
-        history: Ids | None = None,
-        ratings: Ratings | None = None,
-        without: Ids = (),
-        more: Ids = (),
-        less: Ids = (),
-        when: When = "later",
-    ) -> Contrast:
-        """Why `item` scores above or below `other`."""
-        return Contrast(
-            *self._explanations(user, [item, other], history, ratings, without, more, less, when)
-        )
-
-    def similar(
-        self, item: Id, *, k: int = 10, allow: Ids | None = None, deny: Ids = (), where: Where = ()
-    ) -> SimilarItems:
-        """The items most like this one, each with the values that the two share."""
-        check_k(k)
-        state = self._current()
-        item, filters = state.titles.find(str(item)), state.filters(allow, deny, where)
-        ranker = state.ranker(self._run)
-        from kgrec.serving.similarity import similar
-
-        return similar(ranker, item, k, filters)
-
-    def predict(
-        self,
-        user: Id | None,
-        item: Id,
-        *,
-        history: Ids | None = None,
-        ratings: Ratings | None = None,
-    ) -> float:
-        """A rating on the data's own scale. The item is left out of the history first."""
-        state, user = self._asking(user, history, ratings)
-        item, rows = state.titles.find(str(item)), self._history(state, user, history, ratings)
-        ranker = state.ranker(self._run or state.rating_run)
-        return ranker.predict(ranker.histories([user], [rows]), item)
+    def __init__(
+        self, dataset: str | None = None, run: str | None = None, *, device: str = "cpu"
+    ) -> None:
+        super().__init__(dataset, run, device=device)
+        self._owed: set[str] = set()  # the users whose stored lists are to be renewed
+        self._renewing = self._open.enter_context(ThreadPoolExecutor(1))
 
     def complete(self, text: str = "", k: int = 8) -> Completions:
         """Up to k users whose id starts with the text, and as many items whose title holds it."""
@@ -134,80 +53,127 @@ class Recommender(Follower):
         items = [{"id": id_, "name": name} for id_, name in state.titles.complete(text, k)]
         return Completions([user["id"] for user in users], items)
 
-    def observe(self, user: Id, item: Id, rating: float | None = None) -> Observed:
-        """Store an interaction and renew that user's published list, in one transaction."""
-        user = clean_id(user, "a user")
+    def observe(
+        self,
+        user: Id,
+        item: Id,
+        rating: float | None = None,
+        *,
+        kind: str | None = None,
+        time: float | str | datetime | None = None,
+        amount: float = 1,
+        id: Id | None = None,
+    ) -> Observed:
+        """Store an event and renew that user's published list, in one transaction."""
+        event: dict[str, Any] = {"user": user, "item": item, "rating": rating, "kind": kind}
+        event |= {"time": time, "amount": amount, "id": id}
+        return self._writing(lambda state: self._observe(state, event))
+
+    def observe_many(
+        self, events: Iterable[Mapping[str, Any]], *, skip_unknown: bool = False
+    ) -> Recorded:
+        """Store events, all or none. Each has the fields of `observe`.
+
+        Their users' stored lists are renewed in the background, and computed until then.
+        """
+        rows = events.to_dict("records") if hasattr(events, "to_dict") else events
+        if len(given := [*islice(rows, MOST_EVENTS + 1)]) > MOST_EVENTS:
+            raise KgrecError(f"A batch may have {MOST_EVENTS:,} events. Split it, or use --append.")
+
+        def store(state: State) -> Recorded:
+            question = Question(state, skip_unknown)
+            known = _observations(state, question, given)
+            with self._holding(state) as (db, dataset):
+                _, users, _ = observing.store(db, dataset, known)
+            if dataset.published:
+                self._owed.update(users)
+                self._renewing.submit(self._renew_owed)
+            return Recorded(len(users), len(known) - len(users), question.unknown)
+
+        if skip_unknown:  # an item that was added a moment ago must not be passed over
+            self.refresh()
+        return self._writing(store)
+
+    def _writing(self, write: Callable[[State], T]) -> T:
         with self._observing:  # threads queue here in order, which they would not in the server
             state = self._current()
             while True:
                 try:
-                    if observed := self._observe(state, user, str(item), rating):
-                        return observed
+                    return write(state)
                 except DatabaseError:  # it may have been stored, so it is not sent again
                     raise
-                except KgrecError:  # such as for an item that was added a moment ago
-                    if self._latest_state().stamp == state.stamp:
+                except KgrecError as error:  # such as for an item that was added a moment ago
+                    is_same = self._latest_state().stamp == state.stamp
+                    if is_same and not isinstance(error, _OvertakenError):
                         raise
                 state = self._latest_state()
 
-    def _asking(
-        self, user: Id | None, history: Ids | None, ratings: Ratings | None
-    ) -> tuple[State, str | None]:
-        if (user is None) == (history is None):
-            raise KgrecError("Give either a user or a history.")
-        if ratings is not None and history is None:
-            raise KgrecError("Ratings go with a history. A user's own are read from the graph.")
-        state = self._current()
-        return state, None if user is None else user_id(self._db, state.dataset, user)
+    @contextmanager
+    def _holding(self, state: State) -> Iterator[tuple[Database, Dataset]]:
+        with observing.holding_rows(self._db, state.dataset.name) as db:
+            if (now := State.read(db, state.dataset.name)).stamp != state.stamp:
+                raise _OvertakenError
+            yield db, now.dataset
 
-    def _history(
-        self, state: State, user: str | None, items: Ids | None, ratings: Ratings | None
-    ) -> History:
-        if user is None:
-            return state.history(items, ratings)
-        return find_history(self._db, state.dataset, user)
-
-    def _explanations(
-        self,
-        user: Id | None,
-        items: Ids,
-        history: Ids | None,
-        ratings: Ratings | None,
-        without: Ids,
-        more: Ids,
-        less: Ids,
-        when: When,
-    ) -> list[Explanation]:
-        state, user = self._asking(user, history, ratings)
-        ids = [state.titles.find(item) for item in as_list(items)]
-        rows = self._history(state, user, history, ratings)
-        removed = {state.titles.find(item): item for item in as_list(without)}
-        for item in removed.keys() - set(rows.items):
-            raise KgrecError(f"{removed[item]!r} is not in the history, so it cannot be removed.")
-        ranker, rows = state.ranker(self._run), rows.without(removed)
-        histories = ranker.histories([user], [rows], is_later(when))
-        steering = state.steering(ranker, rows, as_list(more), as_list(less))
-        return [ranker.why(user, histories, item, steering) for item in ids]
-
-    def _observe(self, state: State, user: str, item: str, rating: float | None) -> Observed | None:
-        """None, with nothing stored, if the catalogue or the published run has changed."""
-        item, ranker, top, note = state.titles.find(item), None, None, None
-        rating = checked_rating(rating, None if rating is None else state.scale)
+    def _observe(self, state: State, given: Mapping[str, Any]) -> Observed:
+        (event,), ranker, top, note = (
+            _observations(state, Question(state), [given]),
+            None,
+            None,
+            None,
+        )
         try:
             ranker = state.ranker(None)  # before the lock, since it may take seconds
         except NoModelError as error:
             note = f"The user's recommendations were not renewed. {error}"
         with ExitStack() as on_failure:
-            with observing.holding_rows(self._db, state.dataset.name) as db:
-                now = State.read(db, state.dataset.name)
-                if now.stamp != state.stamp:
-                    return None
-                new_user, history = observing.store(db, now.dataset, user, item, rating)
+            with self._holding(state) as (db, dataset):
+                dataset, stored, new_users = observing.store(db, dataset, [event])
+                history = find_histories(db, dataset, [event.user]).get(event.user, History())
                 if ranker:
                     on_failure.callback(ranker.trend.rewind)
-                    until = now.dataset.next_interaction + 1
-                    ranker.trend.follow(db, now.dataset.load, until, last_user=user)
-                    top = ranker.recommend_one(user, history, PUBLISHED_ITEMS, Filters())
-                observing.renew(db, now.dataset, user, top)
+                    ranker.trend.follow(db, dataset, last_user=event.user if stored else None)
+                    top = ranker.recommend_one(event.user, history, PUBLISHED_ITEMS, Filters())
+                if stored:
+                    observing.renew(db, dataset, stored, [top] if top else [])
+                else:
+                    note = "This event was stored before, so nothing changed."
             on_failure.pop_all()
-        return Observed(user, item, new_user, len(history.items), top, note)
+        return Observed(event.user, event.item, bool(new_users), len(history.items), top, note)
+
+    def _renew_owed(self) -> None:
+        try:
+            while self._owed:
+                self._writing(self._renew_some)
+                time.sleep(_PAUSE_SECONDS)  # or an observation might never get the lock
+        except Exception as error:  # no one waits for this thread's result
+            notify(f"Warning: some stored lists wait for the next `kgrec publish`. {error}")
+
+    def _renew_some(self, state: State) -> None:
+        users, ranker, lists = [*islice(self._owed, _RENEWED_AT_ONCE)], None, []
+        with suppress(NoModelError):
+            ranker = state.ranker(None)
+        with self._holding(state) as (db, dataset):
+            if ranker and (found := find_histories(db, dataset, users)):
+                ranker.trend.follow(db, dataset)
+                lists = ranker.published_lists(found)
+            observing.renew(db, dataset, users, lists)
+        self._owed.difference_update(users)
+
+
+def _observations(
+    state: State, question: Question, events: list[Mapping[str, Any]]
+) -> list[Observation]:
+    """Those whose items are known, checked."""
+    found = []
+    for number, given in enumerate(events, 1):
+        try:
+            is_rated = isinstance(given, Mapping) and given.get("rating") is not None
+            event = Observation.of(given, state.scale if is_rated else None, state.dataset.kinds)
+            if item := question.item(event.item):
+                found.append(replace(event, item=item))
+        except KgrecError as error:
+            if len(events) > 1 and not isinstance(error, DatabaseError):
+                raise type(error)(f"Event {number:,}: {error} No event was stored.") from None
+            raise
+    return found

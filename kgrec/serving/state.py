@@ -1,6 +1,6 @@
 """A dataset as it stood at one moment, with the titles and models loaded for it as needed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from threading import Lock
@@ -9,26 +9,20 @@ from typing import TYPE_CHECKING, Self
 from kgrec.errors import KgrecError
 from kgrec.graph.connection.database import Database
 from kgrec.graph.connection.failures import DatabaseError
-from kgrec.graph.datasets import Dataset, find_dataset
+from kgrec.graph.datasets import Dataset, find_dataset, reading
+from kgrec.graph.publish.recommendations import read_recommendations
 from kgrec.graph.publish.runs import CATALOGUE, RunNode, catalogue_mark, published_run
-from kgrec.graph.read.lookup import NotFoundError, rating_scale
+from kgrec.graph.read import lookup
 from kgrec.graph.read.titles import Titles
 from kgrec.home import saved_runs
 from kgrec.ratings import Scale
-from kgrec.request import (
-    LONGEST_HISTORY,
-    MOST_STEERING,
-    Filters,
-    History,
-    Where,
-    as_list,
-    conditions,
-)
+from kgrec.request import History, Id
+from kgrec.results.explanation import PUBLISHED_ITEMS, Recommendations
 from kgrec.serving.folders import folder_of
+from kgrec.terminal import progress
 from kgrec.training.store import rating_run
 
 if TYPE_CHECKING:
-    from kgrec.explain.steering import Steering
     from kgrec.serving.ranker import Ranker
 
 
@@ -60,24 +54,24 @@ class State:
             name = ranker.run.info.name
             if now.saved.get(name) in (None, self.saved.get(name)):
                 now.loaded[run] = ranker
-                ranker.trend.follow(self.db, now.dataset.load, now.dataset.next_interaction)
+                ranker.follow(self.db, now.dataset)
         return self if now.saved == self.saved else now
 
     @property
     def stamp(self) -> tuple[object, ...]:
-        """Changes with the catalogue and with the published run, and not with an observation."""
+        """Changes with the catalogue and the published run, and not with events or properties."""
         created = self.published and self.published.config.get("created")
         dataset = self.dataset
         content = dataset.load, dataset.fingerprint, dataset.committing, dataset.rating_scale
-        return *content, dataset.wording, dataset.published, created
+        return *content, dataset.kinds, dataset.wording, dataset.published, created
 
     @cached_property
     def scale(self) -> Scale | None:
-        return rating_scale(self.db, self.dataset)
+        return lookup.rating_scale(self.db, self.dataset)
 
     @cached_property
     def titles(self) -> Titles:
-        return Titles(self.db, self.dataset)
+        return Titles.read(self.db, self.dataset)
 
     def ranker(self, run: str | None) -> "Ranker":
         """The run of this name or else the published one. The first call imports torch."""
@@ -105,55 +99,36 @@ class State:
             return True
         return False
 
-    def history(self, items: object, ratings: Iterable[float | None] | None) -> History:
-        listed = self._listed(items)
-        if len(listed) > LONGEST_HISTORY:
-            raise KgrecError(
-                f"The history has {len(listed):,} items, and the limit is {LONGEST_HISTORY:,}. "
-                "Give the latest ones."
-            )
-        scale = None if ratings is None else self.scale
-        return History.of([self.titles.find(item) for item in listed], ratings, scale)
+    def user_id(self, given: Id) -> str:
+        return lookup.user_id(self.db, self.dataset, given)
 
-    def filters(
-        self, allow: object, deny: object, where: Where, seen: bool = False, again: bool = False
-    ) -> Filters:
-        allowed = None if allow is None else self._on_offer(allow)
-        return Filters(
-            allowed,
-            self._on_offer(deny),
-            conditions(where),
-            "repeats" if again else "all" if seen else "new",
-        )
+    def history_of(self, user: str) -> History:
+        return lookup.find_history(self.db, self.dataset, user)
 
-    def steering(
-        self, ranker: "Ranker", history: History, more: list[str], less: list[str]
-    ) -> "Steering | None":
-        if len(more) + len(less) > MOST_STEERING:
-            raise KgrecError(f"Give `more` and `less` at most {MOST_STEERING} times in all.")
+    def histories_of(self, users: Sequence[str] | None) -> Iterator[dict[str, History]]:
+        with reading(self.db, self.dataset):
+            users = self._everyone() if users is None else users
+            with progress("Ranking", len(users)) as advance:
+                for found in lookup.stream_histories(self.db, self.dataset, users):
+                    yield found
+                    advance(len(found))
 
-        def found(name: str) -> str:
-            if ranker.index.names_links(name):
-                return name
-            try:
-                item = self.titles.find(name)
-            except NotFoundError as error:
-                types = ", ".join(ranker.model.catalogue.types)
-                raise NotFoundError(f"{error} Or give TYPE=VALUE, or a type: {types}.") from None
-            if item not in history.items:
-                raise KgrecError(f"{name!r} is not in the history, so it has no paths to scale.")
-            return item
+    def stored_list(self, user: str, k: int) -> Recommendations | None:
+        if k > PUBLISHED_ITEMS or not self.stored_lists_stand:
+            return None
+        stored = read_recommendations(self.db, self.dataset, user, k)
+        return stored if len(stored.items) == k else None
 
-        return ranker.steering([*map(found, more)], [*map(found, less)])
+    def users_near(self, weights: Mapping[str, float], limit: int) -> list[str]:
+        load = self.dataset.load
+        near = self.db.one("lookup/users_near", load=load, weights=[*weights.items()], limit=limit)
+        if len(near["users"]) == limit:
+            return list(near["users"])
+        others = self.db.run("lookup/users_starting", load=load, text="", limit=limit)
+        return [*dict.fromkeys([*near["users"], *(user["id"] for user in others)])][:limit]
 
-    def _on_offer(self, items: object) -> list[str]:
-        """An application's lists may outlive an item, so the retired are passed over."""
-        retired = set(self.dataset.retired)
-        return [self.titles.find(item) for item in self._listed(items) if item not in retired]
-
-    def _listed(self, items: object) -> list[str]:
-        """One text may list several items, as on the command line."""
-        return self.titles.split(items) if isinstance(items, str) else as_list(items)
+    def _everyone(self) -> list[str]:
+        return list(self.db.one("export/users", load=self.dataset.load)["users"])
 
     def _load(self, run: str | None) -> "Ranker":
         try:
@@ -162,9 +137,10 @@ class State:
             from kgrec.training.devices import pick_device
             from kgrec.training.run import load_run
 
-            # Observations do not make a new state.
-            latest = find_dataset(self.db, self.dataset.name).next_interaction
-            dataset = replace(self.dataset, next_interaction=latest)
+            # Observations and properties do not make a new state.
+            now = find_dataset(self.db, self.dataset.name)
+            live = ("next_interaction", "revision", "item_properties")
+            dataset = replace(self.dataset, **{name: getattr(now, name) for name in live})
             return ranker_of(self.db, dataset, load_run(folder, pick_device(self.device)))
         except DatabaseError:
             raise

@@ -9,6 +9,7 @@ import torch
 from kgrec.data.id_index import IdIndex
 from kgrec.data.visits import VISIT_GAP
 from kgrec.graph.connection.database import Database
+from kgrec.graph.datasets import Dataset
 from kgrec.models.base import Model
 from kgrec.models.shared.trend import Events, TrendModel
 from kgrec.training.store import RunInfo
@@ -35,14 +36,17 @@ class TrendFollower:
         """The time of the latest event that is counted."""
         return (float(self._model.trend.times[-1]) or None) if self._model else None
 
-    def follow(self, db: Database, load: str, until: int, *, last_user: str | None = None) -> None:
-        """Count the events before the `seq` `until`. The last one's user spares a search for it."""
+    def follow(self, db: Database, dataset: Dataset, *, last_user: str | None = None) -> None:
+        """Count all of the dataset's events. The last one's user spares a search for it."""
+        until = dataset.next_interaction
         with self._following:
             if self._model is None or self._next_seq is None or self._next_seq >= until:
                 return
             users = [last_user] if last_user and self._next_seq == until - 1 else None
             asked = {"since": self._next_seq, "until": until, "users": users, "gap": VISIT_GAP}
-            ids, time, rating, *marks = db.one("export/new_events", load=load, **asked)
+            ids, time, rating, *marks = db.one(
+                "export/new_events", load=dataset.load, goal=dataset.goal, **asked
+            )
             item, ratings = torch.from_numpy(self._index.numbers(ids)), torch.tensor(rating).float()
             if scale := self._info.rating_scale:
                 ratings = ratings.where(scale.holds(ratings), torch.nan)

@@ -25,8 +25,10 @@ def against_rivals(
 ) -> tuple[Metrics, dict[str, Any]]:
     """Metrics and details: of the rival that tests best, and of both with repeats counted."""
     test, ease = split.test, "ease-recent" if data.ordered else "ease"
-    # A trend is fair only where each question has its time. Among new items, `repeat` is the trend.
-    variants = {"trending": "repeat"} if test.histories.later else {"popular": "popular"}
+    # A trend is fair only where each question has its time. Among new items, `repeat` is the trend,
+    # unless there are kinds of event: then it lists first what was viewed and not taken.
+    trend = "repeat" if test.histories.kind is not None else "trending"
+    variants = {trend: "repeat"} if test.histories.later else {"popular": "popular"}
     variants[ease] = f"{ease}:rank={_EASE_RANK}"
     rivals = {name: fit_baseline(each, data, split, device) for name, each in variants.items()}
     found = {name: summarize_ranks(rival, test, split)[0] for name, rival in rivals.items()}
@@ -37,5 +39,5 @@ def against_rivals(
         for part, holdout in {"with_repeats": whole, "repeats": whole.only("repeats")}.items():
             metrics[part], intervals, _ = summarize_ranks(model, holdout, split)
             details[part] = {"users": len(holdout), "intervals": intervals}
-            metrics[f"rival_{part}"] = summarize_ranks(rivals["trending"], holdout, split)[0]
+            metrics[f"rival_{part}"] = summarize_ranks(rivals[trend], holdout, split)[0]
     return metrics, details

@@ -5,7 +5,7 @@ import json
 import math
 import time
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from kgrec.data.catalogue import without_histories
 from kgrec.data.export import RELATED
 from kgrec.data.histories import Histories, scale_of
 from kgrec.data.likes import Likes
+from kgrec.data.newcomers import Newcomers
 from kgrec.data.snapshot import load_snapshot, save_snapshot
 from kgrec.errors import KgrecError
 from kgrec.evaluation.holdout import Split
@@ -30,7 +31,7 @@ from kgrec.evaluation.validation import measure, measure_lists
 from kgrec.files import replacing
 from kgrec.models.base import Model
 from kgrec.models.rating import RatingModel
-from kgrec.models.registry import build_model, protocol_for, settings_for
+from kgrec.models.registry import build_model, protocol_for, recipe_of, settings_for
 from kgrec.models.settings import Settings
 from kgrec.ratings import liked_from
 from kgrec.training.limits import within_memory
@@ -43,6 +44,7 @@ from kgrec.training.trainer import Trainer, new_model, seeded
 _CATALOGUE_FILE = "catalogue.safetensors"
 _WEIGHTS_FILE = "weights.safetensors"
 _LIKES_FILE = "likes.safetensors"
+_NEWCOMERS_FILE = "newcomers.safetensors"
 
 
 @dataclass(frozen=True)
@@ -51,18 +53,24 @@ class Run:
     model: Model
     catalogue: HeteroData  # the export without anyone's history
     likes: Likes | None = None  # format 1 has none
+    newcomers: Newcomers | None = None  # only for data with kinds of event or users' attributes
 
     def save(self) -> Path:
+        """Under the home."""
         folder = run_folder(self.info.dataset, self.info.name)
         folder.parent.mkdir(parents=True, exist_ok=True)
         with writing(), replacing(folder) as draft:
-            draft.mkdir()
-            save_snapshot(self.catalogue, draft / _CATALOGUE_FILE)
-            _save_weights(self.model, draft / _WEIGHTS_FILE)
-            if self.likes:
-                self.likes.save(draft / _LIKES_FILE)
-            (draft / INFO_FILE).write_text(self.info.model_dump_json(indent=1), encoding="utf-8")
+            self.write(draft)
         return folder
+
+    def write(self, folder: Path) -> None:
+        folder.mkdir()
+        save_snapshot(self.catalogue, folder / _CATALOGUE_FILE)
+        _save_weights(self.model, folder / _WEIGHTS_FILE)
+        for totals, name in ((self.likes, _LIKES_FILE), (self.newcomers, _NEWCOMERS_FILE)):
+            if totals:
+                totals.save(folder / name)
+        (folder / INFO_FILE).write_text(self.info.model_dump_json(indent=1), encoding="utf-8")
 
     def forget(self, users: Collection[str]) -> bool:
         """Erase these users' ids and vectors, in memory. Says whether it had any."""
@@ -90,6 +98,7 @@ def users_in(folder: Path) -> list[str]:
 
 def load_run(folder: Path, device: torch.device) -> Run:
     info = read_info(folder)
+    recipe_of(info.model)  # its package may be missing, which is no damage
     try:
         catalogue = load_snapshot(folder / _CATALOGUE_FILE)
         info.settings = migrated_settings(info.settings)
@@ -98,13 +107,18 @@ def load_run(folder: Path, device: torch.device) -> Run:
         weights = load_file(folder / _WEIGHTS_FILE)
         model.load_state_dict(migrated_weights(weights, model) if info.format < 2 else weights)
         info.format = FORMAT
-        has_likes = (folder / _LIKES_FILE).exists()
-        likes = Likes.load(folder / _LIKES_FILE, catalogue["item"].ids) if has_likes else None
+        ids, of_likes, of_newcomers = (
+            catalogue["item"].ids,
+            folder / _LIKES_FILE,
+            folder / _NEWCOMERS_FILE,
+        )
+        likes = Likes.load(of_likes, ids) if of_likes.exists() else None
+        newcomers = Newcomers.load(of_newcomers, ids) if of_newcomers.exists() else None
     except (KgrecError, SafetensorError, FileNotFoundError, RuntimeError, KeyError) as error:
         raise KgrecError(
             f"The run in {folder} is incomplete or damaged. Copy it again, or train a new one."
         ) from error
-    return Run(info, model.to(device).eval(), catalogue, likes)
+    return Run(info, model.to(device).eval(), catalogue, likes, newcomers)
 
 
 def train_run(
@@ -146,34 +160,50 @@ def train_run(
         del split
 
         evaluated = time.perf_counter()
-        trainer.fit_all(rows := Histories.of(data))
-        likes = Likes.of(rows, scale_of(data), data["item"].ids)
+        trainer.fit_all(Histories.of(data))
+        run = new_run(data, name, model_name, model)
     seconds = {"evaluate": evaluated - fitted, "final_fit": time.perf_counter() - evaluated}
-    catalogue = without_histories(data, keep_users=model.knows_users)
+    record = {
+        "given": settings.model_dump(exclude_unset=True),
+        "seed": seed,
+        "protocol": protocol,
+        "metrics": metrics,
+        "details": details,
+        "curve": fit.curve,
+        "epochs": fit.epochs,
+        "seconds": {"fit": fit.seconds} | seconds,
+        "setup_seconds": fit.setup,
+    }
+    return replace(run, info=run.info.model_copy(update=record))
+
+
+def new_run(data: HeteroData, name: str, model_name: str, model: Model) -> Run:
+    """Of a model that has had all rows, and with no record of a training."""
     info = RunInfo(
         name=name,
         dataset=data.dataset,
         created=datetime.now(UTC).isoformat(),
         model=model_name,
         settings=model.settings.model_dump(),
-        given=settings.model_dump(exclude_unset=True),
-        seed=seed,
-        protocol=protocol,
         rates=isinstance(model, RatingModel) and model.rates,
-        device=str(device),
+        device=str(model.device),
         digest=digest_of(data),
         fingerprints=getattr(data, "fingerprints", []),
         next_seq=getattr(data, "next_seq", None),
         rating_scale=scale_of(data),
         disliked_up_to=model.disliked_up_to if math.isfinite(model.disliked_up_to) else None,
-        metrics=metrics,
-        details=details,
-        curve=fit.curve,
-        epochs=fit.epochs,
-        seconds={"fit": fit.seconds} | seconds,
-        setup_seconds=fit.setup,
     )
-    return Run(info, model, catalogue, likes)
+    rows, has_groups = (
+        Histories.of(data).goals(),
+        "event_kinds" in data or "user_attributes" in data,
+    )
+    return Run(
+        info,
+        model,
+        without_histories(data, keep_users=model.knows_users),
+        Likes.of(rows, scale_of(data), data["item"].ids),
+        Newcomers.of(data, rows) if has_groups else None,
+    )
 
 
 def baseline_metrics(
@@ -194,6 +224,9 @@ def digest_of(data: HeteroData) -> str:
         "value": [labels[label] for label in edges["value"][kept].tolist()],
     }
     given["whole"] = {key: whole.get(key) for key in ("ordered", "relation_types", "rating_scale")}
+    given["whole"] |= {
+        key: whole[key] for key in ("event_kinds", "user_attributes") if key in whole
+    }
     for store in sorted(given, key=str):
         for _, value in sorted(given[store].items()):
             if isinstance(value, Tensor):

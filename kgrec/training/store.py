@@ -33,8 +33,8 @@ class RunInfo(BaseModel):
     model: str
     settings: dict[str, Any]
     given: dict[str, Any] | None = None  # those that were not left to their defaults
-    seed: int
-    protocol: Protocol
+    seed: int = 0
+    protocol: Protocol = Protocol()
     rates: bool  # whether it predicts ratings
     device: str
     digest: str  # of the export that it was trained on
@@ -44,11 +44,11 @@ class RunInfo(BaseModel):
     disliked_up_to: float | None = None
     # Of the fit beside held-out rows: "validation", "test" and the protocol's baseline. After a
     # test by ratings, "lists" has the validation by rank. After one by rank, see rivals.py.
-    metrics: dict[str, dict[str, float]]
-    details: dict[str, Any]  # of the test: intervals, and results by group
-    curve: list[dict[str, float]]
-    epochs: int
-    seconds: dict[str, float]
+    metrics: dict[str, dict[str, float]] = {}
+    details: dict[str, Any] = {}  # of the test: intervals, and results by group
+    curve: list[dict[str, float]] = []
+    epochs: int = 0
+    seconds: dict[str, float] = {}
     setup_seconds: float = 0.0  # the part of the fit before its first step
 
 

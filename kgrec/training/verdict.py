@@ -5,6 +5,7 @@ from kgrec.training.store import RunInfo
 
 _RIVALS = {
     "trending": "listing what is trending",
+    "repeat": "listing what the user looked at, and then what is trending",
     "popular": "listing the most popular items",
     "ease": "EASE, a strong linear model",
     "ease-recent": "EASE, a strong linear model",

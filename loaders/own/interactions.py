@@ -4,9 +4,11 @@ from collections.abc import Mapping
 
 import pandas as pd
 
+from kgrec.kinds import MOST_KINDS, usual_verb
+
 from ..cells.numerals import parse_counts, parse_numbers
 from ..cells.times import TimeFormat, parse_times
-from ..reading.columns import Role, key
+from ..reading.columns import Role, key, not_found
 from ..reading.rows import Rows
 from .items import require_exact_ids
 
@@ -43,6 +45,11 @@ COUNT = Role(
     ("count", "plays playcount listens listencount views clicks", "quantity", "qty"),
     "--count-col",
 )
+KIND = Role(
+    "kind",
+    ("event(type|name|kind)?", "action(type)? behaviou?r(type)? interaction(type)? kind"),
+    "--event-col",
+)
 
 PARTS = ("train", "valid", "test")
 
@@ -67,6 +74,20 @@ def parse_interactions(
             rows.frame["time"] = (day + " " + rows[clock]).str.strip()
             del others[clock]
         parse_times(rows, "time", time_format)
+
+
+def take_kinds(rows: Rows, others: dict[str, str], chosen: str | None) -> str | None:
+    """The column that is `chosen`, or one of a usual name with usual kinds. Returns its name."""
+    role = KIND.named(chosen)
+    for name in role.candidates([*others.values()]):
+        cells = rows[f"column {name}"]
+        if chosen or any(map(usual_verb, cells.unique()[: MOST_KINDS + 1])):
+            rows.frame["kind"] = cells
+            rows.reject(cells == "", "no kind of event")
+            return others.pop(f"column {name}")
+    if chosen:
+        raise not_found(rows.name, role, [*others.values()])
+    return None
 
 
 def has_times(rows: Rows, ordered: bool) -> bool:

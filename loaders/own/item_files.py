@@ -1,6 +1,5 @@
 """The user's files about items, read one after another and checked against the interactions."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,8 +12,8 @@ from ..reading.columns import Role, is_data, key, listing, not_found, take_roles
 from ..reading.rows import Rows
 from ..reading.sources import ReadOptions, Source, read_table
 from . import items as own
-from .interactions import evidence_of_item
-from .value_columns import ITEMS, ValueColumns, read_values
+from .interactions import USER, evidence_of_item
+from .value_columns import ITEMS, USERS, ColumnOptions, ValueColumns, read_values
 
 _ID_COLUMNS = ("item", "source", "target")
 _ENOUGH_TO_TELL = 20  # so few items may all be missing by chance
@@ -59,6 +58,15 @@ class ItemFiles:
         self.relations = own.given_relations(rows)
         self.files.append(rows)
 
+    def add_users(self, source: Source, column: str) -> Rows:
+        """`column` is what the interactions call their users."""
+        role = replace(USER, usual=(key(column), *USER.usual[:2], "id", *USER.usual[2:]), flag=None)
+        rows = read_table(source, [role], self.reading, USERS)
+        _, others = take_roles(rows, [role])
+        own.require_exact_ids(rows, "user")
+        self.columns.append(ValueColumns(USERS, rows, others, [], []))
+        return rows
+
     def add_from_events(self, others: dict[str, str], details: list[Role]) -> None:
         """Without a file of items, the interactions' other columns may describe them."""
         eligible = []
@@ -86,16 +94,22 @@ class ItemFiles:
             ]
         self._add_columns("interactions", self.events, others, eligible)
 
-    def fields(self, separators: Mapping[str, str]) -> dict[str, Any]:
-        """Those of `Tables` that describe the items."""
-        names = [name for file in self.columns for name in file.names.values()]
-        for flag, given in (("--relation", self.wanted), ("--list-separator", separators)):
+    def fields(self, options: ColumnOptions) -> dict[str, Any]:
+        """Those of `Tables` that describe the items and the users."""
+        names = [n for file in self.columns if file.role != USERS for n in file.names.values()]
+        for flag, given, use in (
+            ("--relation", self.wanted, "relate items by"),
+            ("--list-separator", options.separators, "relate items by"),
+            ("--property", options.properties, "store"),
+        ):
             if unknown := [name for name in given if name and key(name) not in map(key, names)]:
                 raise KgrecError(
-                    f"There is no column {unknown[0]!r} to relate items by. "
+                    f"There is no column {unknown[0]!r} to {use}. "
                     f"Pass {flag} with one of: {listing(names) or 'none is left'}."
                 )
-        fields = read_values(self.columns, self.listed, separators)
+        if both := [name for name in options.properties if key(name) in map(key, self.wanted)]:
+            raise KgrecError(f"Pass {both[0]!r} to --property or to --relation, and not to both.")
+        fields = read_values(self.columns, self.listed, options)
         if self.files and (mismatch := self._mismatch()):
             fields["only_to_append"] = mismatch
         if self.described is not None:

@@ -1,4 +1,4 @@
-"""Columns of items' values. They are kept, so that an append can read them as its dataset did."""
+"""Columns of values and properties. They are kept, so that an append can reread them."""
 
 import shlex
 from collections.abc import Mapping, Sequence
@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from kgrec.errors import KgrecError
+from kgrec.properties import RESERVED, Type
 from kgrec.tables import Tables
 
 from ..cells.lists import Lists
@@ -15,8 +16,9 @@ from ..cells.values import one_spelling, unpacked, value_table
 from ..reading.columns import key, listing, relation_type
 from ..reading.rows import Rows, shortened
 from .items import check_types, is_likely_relation
+from .properties import typed_columns
 
-ITEMS = "items"
+ITEMS, USERS = "items", "users"
 _KEY = ["item", "type", "id"]
 
 
@@ -30,6 +32,10 @@ class ValueColumns:
     chosen: list[str] | None  # the columns that the user named, if they named any
     eligible: list[str]  # those that may be taken for relations otherwise
 
+    @property
+    def owner(self) -> str:
+        return "user" if self.role == USERS else "item"
+
     def is_relation(self, column: str, before: object, *, decided: bool) -> bool:
         if self.chosen is not None:
             return column in self.chosen
@@ -39,6 +45,13 @@ class ValueColumns:
         return once is not None and is_likely_relation(self.names[column], once[column])
 
 
+@dataclass(frozen=True)
+class ColumnOptions:
+    separators: Mapping[str, str]  # by a column's `key`, or by "" for all
+    properties: Mapping[str, Type | None]  # by name, with the type if the user stated it
+    decimal: str | None
+
+
 @dataclass
 class _Reading:
     """`earlier` holds the choices of the dataset that is appended to, and `known` its values.
@@ -46,7 +59,7 @@ class _Reading:
     A choice is None for a column that is no relation, and else its `Lists`.
     """
 
-    separators: Mapping[str, str]  # by a column's `key`, or by "" for all
+    options: ColumnOptions
     earlier: Mapping[str, Any] = field(default_factory=dict)
     known: pd.DataFrame | None = None
     replaced: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=_KEY[:2]))
@@ -55,10 +68,37 @@ class _Reading:
     unsettled: list[str] = field(default_factory=list)
 
     def values(self, files: Sequence[ValueColumns], listed: pd.DataFrame) -> pd.DataFrame:
-        return one_spelling(pd.concat([*map(self._read, files), listed]), self.known)
+        parts = (self._read(file) for file in files if file.role != USERS)
+        return one_spelling(pd.concat([*parts, listed]), self.known)
+
+    def properties(self, files: Sequence[ValueColumns]) -> dict[str, pd.DataFrame]:
+        """The fields of `Tables` for them. The file of items has the last word."""
+        found = {owner: [pd.DataFrame({owner: pd.Series(dtype="str")})] for owner in RESERVED}
+        for file in reversed(files):
+            types = {name: type_ for name, type_ in self.options.properties.items() if type_}
+            types |= self.earlier.get(f"{file.owner} properties", {})
+            try:
+                if columns := self._property_columns(file):
+                    asked = file.owner, columns, types, self.options.decimal
+                    found[file.owner].append(typed_columns(file.rows, *asked))
+            except KgrecError as error:
+                self.unsettled.append(str(error))
+        return {"properties": pd.concat(found["item"]), "users": pd.concat(found["user"])}
+
+    def _property_columns(self, file: ValueColumns) -> dict[str, str]:
+        if file.role == USERS:
+            return file.names
+        named = (*self.options.properties, *self.earlier.get("item properties", ()))
+        names = {key(name): name for name in named}
+        return {
+            column: names[key(name)] for column, name in file.names.items() if key(name) in names
+        }
 
     def _read(self, file: ValueColumns) -> pd.DataFrame:
         rows, parts, used = file.rows, dict[str, pd.Series](), []
+        if typed := self._property_columns(file):
+            self.notes.append(f"{rows.name}: properties from {listing([*typed.values()])}.")
+            file = replace(file, names={c: n for c, n in file.names.items() if c not in typed})
         for column, name in sorted(file.names.items(), key=lambda pair: relation_type(pair[1])):
             kind = relation_type(name)
             choice, stored = f"{file.role} {kind}", self._stored(kind)
@@ -81,7 +121,8 @@ class _Reading:
         return value_table(rows, "item", parts)
 
     def _lists(self, file: str, name: str, cells: pd.Series, before: Lists | None) -> Lists:
-        if (separator := self.separators.get(key(name), self.separators.get(""))) is not None:
+        separators = self.options.separators
+        if (separator := separators.get(key(name), separators.get(""))) is not None:
             return Lists(separator)
         if lists := Lists.of(cells, relation_type(name), before):
             return lists
@@ -111,18 +152,18 @@ class _Reading:
 
 
 def read_values(
-    files: Sequence[ValueColumns], listed: pd.DataFrame, separators: Mapping[str, str]
+    files: Sequence[ValueColumns], listed: pd.DataFrame, options: ColumnOptions
 ) -> dict[str, Any]:
     """The fields of `Tables` for the values of these columns, and for those `listed` one by one."""
-    first = _Reading(separators)
-    values = first.values(files, listed)
+    first = _Reading(options)
+    values, properties = first.values(files, listed), first.properties(files)
     # The loader goes on with the original rows.
     kept = [replace(f, rows=Rows(f.rows.name, f.rows.skip_bad_rows, f.rows.frame)) for f in files]
 
     def reread(tables: Tables, earlier: Mapping[str, Any], known: pd.DataFrame) -> Tables:
         """The tables, with only what the first reading gave them changed."""
-        second = _Reading(separators, earlier, known)
-        meant = second.values(kept, listed)
+        second = _Reading(options, earlier, known)
+        meant, typed = second.values(kept, listed), second.properties(kept)
         for file in kept:
             file.rows.check()
         if second.unsettled:
@@ -134,10 +175,13 @@ def read_values(
             notes=[note for note in tables.notes if note not in first.notes] + second.notes,
             replaced=second.replaced,
             choices=second.choices,
+            properties=typed["properties"] if len(typed["properties"]) else tables.properties,
+            users=typed["users"] if len(typed["users"]) else tables.users,
         )
 
     return {
         "values": values,
+        **properties,
         "notes": first.notes,
         "replaced": first.replaced,
         "choices": first.choices,

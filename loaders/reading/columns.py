@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Self
 
 from kgrec.errors import KgrecError
+from kgrec.properties import key as key
 
 from .rows import Rows, shortened
 
@@ -30,12 +30,6 @@ class Role:
         groups = [key(self.chosen)] if self.chosen else [g.replace(" ", "|") for g in self.usual]
         fitting = ([each for each in columns if re.fullmatch(group, key(each))] for group in groups)
         return next(filter(None, fitting), [])
-
-
-@lru_cache(4096)
-def key(column: str) -> str:
-    """A column's name without its case, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "", column.casefold())
 
 
 def relation_type(column: str) -> str:

@@ -111,7 +111,7 @@ def finished(tables: Tables, interactions: Sequence[Rows], others: Sequence[Rows
     first, *rest = files = [*interactions, *others]
     for rows in (*rest, first):  # a bad row of the items may be what spoils the interactions
         rows.check()
-    if tables.interactions.empty:
+    if interactions and tables.interactions.empty:
         reasons = "".join(f" {each.rows:,} skipped: {why}." for why, each in first.skipped.items())
         raise KgrecError(f"{first.name} holds no interactions.{reasons} Check the file.")
     tidied = tables.tidy()

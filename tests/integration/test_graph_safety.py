@@ -17,6 +17,7 @@ from kgrec.graph.connection import leftovers, locking
 from kgrec.graph.connection.database import connect
 from kgrec.graph.datasets import find_dataset
 from kgrec.graph.write import observe
+from kgrec.observations import Observation
 from kgrec.tables import Tables
 
 FEWER = replace(films(), interactions=films().interactions.iloc[:-1])
@@ -179,7 +180,7 @@ def test_a_server_that_is_too_old_is_refused_by_name(server, monkeypatch):
 def test_the_question_counts_observed_interactions_and_edges_made_by_hand(database):
     ingest(films())
     for user, item in [("ann", "4"), ("ann", "3"), ("new", "1")]:
-        observe.store(database, find_dataset(database), user, item, None)
+        observe.store(database, find_dataset(database), [Observation(user, item)])
     rows(database, "MATCH (a:Movie {id: '1'}), (b:Movie {id: '2'}) CREATE (a)-[:RELATED]->(b)")
     ingest(Tables("films", frame("user item time", ("new", "1", 2e9))), append=True)
     before = everything(database)
@@ -195,7 +196,7 @@ def test_the_question_counts_observed_interactions_and_edges_made_by_hand(databa
 
 def test_only_replace_discards_what_was_observed(database):
     ingest(films())
-    observe.store(database, find_dataset(database), "ann", "4", None)
+    observe.store(database, find_dataset(database), [Observation("ann", "4")])
     assert ingest(films()).interactions == 7
     assert ingest(films(), replace=True).interactions == 6
     assert ingest(films(), replace=True).outcome == "unchanged"

@@ -6,7 +6,7 @@ from kgrec.loaders import demo
 
 import kgrec
 
-QUICK = {"epochs": 3, "dim": 16}
+QUICK = {"epochs": 3, "dim": 16, "visit_steps": 60, "audience_rank": 16}
 
 
 @pytest.fixture(scope="module")

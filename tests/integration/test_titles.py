@@ -41,7 +41,7 @@ def titles(empty_database):
     kgrec.ingest(kgrec.Tables("films", pd.DataFrame(rows, columns=["user", "item"]), items))
     kgrec.train("ease")
     with connect() as db:
-        return Titles(db, find_dataset(db))
+        return Titles.read(db, find_dataset(db))
 
 
 @pytest.mark.parametrize(

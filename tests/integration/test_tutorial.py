@@ -37,6 +37,7 @@ def test_the_commands_lead_from_two_files_to_the_picture(database, cli, tmp_path
         exit_code, printed[arguments[0]], errors = cli(*arguments)
         assert exit_code == 0, f"{command}\n{errors}"
     assert "Ridley Scott" in printed["why"]
+    exec(blocks("../README.md", "python")[0], {})
     assert "Alien" in printed["query"] or "Gladiator" in printed["query"]
     assert "/browser/" in "".join([*opened, printed["db"]])
 

@@ -39,5 +39,5 @@ def test_part_of_an_epoch_is_scaled_up_without_its_setup():
 
 
 def test_a_model_is_timed_alone(capsys):
-    model_alone("demo", "rcf:epochs=1,dim=8")
+    model_alone("demo", "rcf:epochs=1,dim=8,visit_steps=5")
     assert "| 400 lists with reasons |" in capsys.readouterr().out

@@ -14,6 +14,7 @@ from kgrec.graph.connection.pipeline import batches, pipelined
 from kgrec.graph.datasets import Dataset, find_dataset, reading
 from kgrec.graph.read.edges import read_edges
 from kgrec.memory import check_export
+from kgrec.properties import DTYPES
 from kgrec.tables import COLUMNS, PARENT, Tables
 
 _TYPES = {
@@ -29,6 +30,7 @@ _INTERACTED = {
     "seq": pa.float64(),
 }
 _USERS_PER_BATCH = 500
+_CLASSES: dict[str, list[type]] = {"number": [int, float], "flag": [bool], "text": [str]}
 _RELATED = {"type": pa.string(), "value": pa.string(), "derived": pa.bool_()}
 
 
@@ -43,6 +45,7 @@ def read_tables(db: Database, dataset: Dataset, *, derived: bool) -> Tables:
         interactions = read_interactions(db, dataset).drop(columns="seq")
         repeating = db.one("export/repeating_users", load=dataset.load)["users"]
         repeats = read_repeats(db, dataset, sorted(repeating))
+        users = read_properties(db, dataset, "user")
         items = read_items(db, dataset)
         values = read_values(db, dataset)
         relations = read_relations(db, dataset, derived=derived, by_hand=True)
@@ -62,6 +65,8 @@ def read_tables(db: Database, dataset: Dataset, *, derived: bool) -> Tables:
         ordered=dataset.ordered,
         domain=dataset.domain,
         repeats=repeats[EVENT],
+        users=users,
+        goal=dataset.goal,
     )
 
 
@@ -75,7 +80,12 @@ def read_interactions(
     """The interactions of these users, or of all, with their `seq` and in that order."""
     nodes = db.one("export/user_nodes", load=dataset.load, users=users)
     defaults = {"count": 1, "test": False, "valid": False}
-    rows = read_edges(db, dataset.load, "export/interactions", nodes, _INTERACTED, defaults)
+    kinds = bool(dataset.kinds)
+    columns = _INTERACTED | ({"kind": pa.string()} if kinds else {})
+    rows = read_edges(
+        db, dataset.load, "export/interactions", nodes, columns, defaults, kinds=kinds
+    )
+    rows = rows.reindex(columns=[*_TYPES["interactions"], "seq"]).astype({"kind": "str"})
     # Edges added by hand have no `seq`. Only they can tie, and a stable sort is ten times slower.
     order = ["seq", "user", "item"] if rows["seq"].hasnans else "seq"
     return with_whole_counts(rows.sort_values(order, ignore_index=True))
@@ -90,13 +100,26 @@ def read_repeats(db: Database, dataset: Dataset, users: Sequence[str]) -> pd.Dat
     }
     sizes = np.array([len(times) for times in lists["time"]], int)
     ids = {name: pd.array(lists.pop(name), "str").repeat(sizes) for name in PAIR}
+    kind = pd.Series([*chain(*lists.pop("kind"))], dtype="str")
     numbers = {name: np.fromiter(chain(*cells), float) for name, cells in lists.items()}
-    return pd.DataFrame({**ids, **numbers})
+    return pd.DataFrame({**ids, **numbers, "kind": kind.mask(kind == "")})
 
 
 def read_items(db: Database, dataset: Dataset) -> pd.DataFrame:
     rows = db.one("export/items", load=dataset.load)["rows"]
     return pd.DataFrame(rows, columns=list(_TYPES["items"]), dtype=object).astype(_TYPES["items"])
+
+
+def read_properties(db: Database, dataset: Dataset, owner: str) -> pd.DataFrame:
+    """Of each "item" or "user". One that Cypher has set to another type counts as empty."""
+    types, rows = dataset.properties_of(owner), []
+    if types:
+        rows = db.one(f"export/{owner}_properties", load=dataset.load, names=[*types])["rows"]
+    found = pd.DataFrame(rows, columns=[owner, *types], dtype=object).astype({owner: "str"})
+    for name, type_ in types.items():
+        fits = found[name].map(type).isin(_CLASSES[type_])
+        found[name] = found[name].where(fits).astype(DTYPES[type_])
+    return found
 
 
 def read_values(db: Database, dataset: Dataset) -> pd.DataFrame:

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from typing import Self
 
 from kgrec.errors import KgrecError
 from kgrec.graph.connection.database import Database
@@ -26,24 +27,33 @@ def find_item(db: Database, dataset: Dataset, id_or_title: str) -> str:
     """As `Titles.find`, but an id is found without reading all titles."""
     if db.run("lookup/item", load=dataset.load, id=id_or_title):
         return id_or_title
-    return Titles(db, dataset).find(id_or_title)
+    return Titles.read(db, dataset).find(id_or_title)
 
 
 class Titles:
     """All of a dataset's items, for any number of look-ups."""
 
-    def __init__(self, db: Database, dataset: Dataset) -> None:
-        self._dataset = dataset
+    def __init__(self, dataset: Dataset, items: list[_Item]) -> None:
+        self._dataset, self._items = dataset, items
+        self._ids, self.retired = {item[0] for item in items}, set(dataset.retired)
+
+    @classmethod
+    def read(cls, db: Database, dataset: Dataset) -> Self:
         with reading(db, dataset):
-            self._items: list[_Item] = db.one("lookup/titles", load=dataset.load)["items"]
-        self._ids = {item[0] for item in self._items}
+            return cls(dataset, db.one("lookup/titles", load=dataset.load)["items"])
+
+    def knows(self, id_or_title: str) -> bool:
+        """Without the search for near matches that an error would take."""
+        ids = {id_or_title, id_or_title.strip()}
+        is_retired = not ids.isdisjoint(self.retired)
+        return bool(ids & self._ids or (not is_retired and self._titled(id_or_title)))
 
     def find(self, id_or_title: str) -> str:
         """The id of the item with this id or else this title, in any case, the year optional."""
         for id_ in (id_or_title, id_or_title.strip()):
             if id_ in self._ids:
                 return id_
-            if id_ in self._dataset.retired:
+            if id_ in self.retired:
                 raise NotFoundError(
                     f"Item {id_[:SHOWN_CHARACTERS]!r} was retired from {self._dataset.name} by "
                     "`kgrec forget`."
@@ -94,7 +104,7 @@ class Titles:
     def find_to_retire(self, id_or_title: str) -> str:
         """Takes no near match, and finds the same item again once that is retired."""
         for id_ in (id_or_title, id_or_title.strip()):
-            if id_ in self._ids or id_ in self._dataset.retired:
+            if id_ in self._ids or id_ in self.retired:
                 return id_
         title, year = _title_and_year(id_or_title)
         matches = []

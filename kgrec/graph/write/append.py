@@ -13,6 +13,7 @@ from kgrec.graph.read import export
 from kgrec.graph.write.fingerprint import amended
 from kgrec.graph.write.labels import TypeNames, name_types, stored_types, unclaimed
 from kgrec.graph.write.writer import Writer, numbered
+from kgrec.kinds import with_goal_first
 from kgrec.tables import Tables, rows_among, with_one_name_each
 
 _VALUE = ["type", "id"]
@@ -64,6 +65,7 @@ def append(db: Database, dataset: Dataset, tables: Tables, types: dict[str, Type
         ),
         format=FORMAT,
         timed=dataset.timed or timed,
+        kinds=with_goal_first(tables.kinds, tables.goal, dataset.kinds),
         next_interaction=dataset.next_interaction + len(tables.interactions),
         next_item=dataset.next_item + len(items),
         # It rises with any change that moves scores, which is how stored lists are seen to be old.

@@ -27,6 +27,8 @@ def interaction_batches(
         rows["test"].to_numpy(),
         rows["valid"].to_numpy(),
     )
+    has_kind = rows["kind"].notna().to_numpy()
+    kind = rows["kind"].to_numpy(object) if has_kind.any() else has_kind
     if count.dtype.kind == "f":  # whole counts stay integers beside fractional ones
         count = np.where(count % 1 == 0, count.astype("int64").astype(object), count.astype(object))
     rated, timed = ~np.isnan(rating), ~np.isnan(time)
@@ -48,6 +50,7 @@ def interaction_batches(
                 "time": _sparse(time[places], timed[places]),
                 "test": _sparse(test[places], test[places]),
                 "valid": _sparse(valid[places], valid[places]),
+                "kind": _sparse(kind[places], has_kind[places]),
             }
             advance(len(places))
 

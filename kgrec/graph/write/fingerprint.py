@@ -33,8 +33,11 @@ def amended(
 
 
 def _hash(rows: pd.DataFrame) -> int:
-    rows = rows.drop(columns="seq", errors="ignore")
+    rows, kinds = rows.drop(columns="seq", errors="ignore"), 0
     if "user" in rows:
+        # Apart, so that a row without a kind hashes as it does in format 1.
+        kinds = _sum(rows.loc[rows["kind"].notna(), ["user", "item", "kind"]])
+        del rows["kind"]
         rows["place"] = rows.groupby("user").cumcount()
         # Whole counts hash as integers, and a row without `valid` as it does in format 1.
         count = rows["count"].to_numpy("float64")
@@ -42,4 +45,8 @@ def _hash(rows: pd.DataFrame) -> int:
         rows["test"] = rows["test"].astype("uint8") + 2 * rows.pop("valid").astype("uint8")
     for column in rows.columns.intersection(["rating", "time", "year"]):
         rows[column] = rows[column].astype("float64").fillna(np.inf)  # NaN has many bit patterns
+    return _sum(rows) + kinds
+
+
+def _sum(rows: pd.DataFrame) -> int:
     return int(pd.util.hash_pandas_object(rows, index=False).to_numpy().sum())

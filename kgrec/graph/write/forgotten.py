@@ -5,18 +5,15 @@ It is a hash of the id, salted with the dataset's load key, and the time of thei
 
 import hashlib
 import math
-from dataclasses import replace
-
-import pandas as pd
+from collections.abc import Iterable
 
 from kgrec.graph.datasets import Dataset
-from kgrec.tables import Tables
 
 
-def with_forgotten(dataset: Dataset, user: str, times: pd.Series) -> tuple[str, ...]:
+def with_forgotten(dataset: Dataset, user: str, times: Iterable[float]) -> tuple[str, ...]:
     """The dataset's `forgotten`, and this user."""
     key, latest = _key(dataset, user), _latest_times(dataset)
-    latest[key] = max([latest.get(key, -math.inf), *times.dropna()])
+    latest[key] = max([latest.get(key, -math.inf), *times])
     return tuple(f"{key} {time}" for key, time in latest.items())
 
 
@@ -24,14 +21,11 @@ def was_forgotten(dataset: Dataset, user: str) -> bool:
     return _key(dataset, user) in _latest_times(dataset)
 
 
-def without_forgotten(tables: Tables, dataset: Dataset) -> Tables:
-    """Rows that are later than all that was forgotten are new, and stay."""
-    if not (latest := _latest_times(dataset)):
-        return tables
-    rows = tables.interactions
-    until = {user: latest.get(_key(dataset, user), math.nan) for user in rows["user"].unique()}
-    old = rows["time"] <= rows["user"].map(until).astype(float)
-    return replace(tables, interactions=rows[~old].reset_index(drop=True))
+def forgotten_until(dataset: Dataset, users: Iterable[str]) -> dict[str, float]:
+    """For those that were forgotten, their latest time. Any later row of theirs is new."""
+    latest = _latest_times(dataset)
+    keys = {user: _key(dataset, user) for user in users} if latest else {}
+    return {user: latest[key] for user, key in keys.items() if key in latest}
 
 
 def _key(dataset: Dataset, user: str) -> str:

@@ -1,16 +1,17 @@
-"""One interaction into the graph, with the list that follows from it."""
+"""Events into the graph as they happen, and the lists that follow from them."""
 
+import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from kgrec.graph.connection.database import Database
 from kgrec.graph.connection.failures import DatabaseError
-from kgrec.graph.datasets import FORMAT, Dataset
+from kgrec.graph.datasets import FORMAT, Dataset, save_dataset
 from kgrec.graph.publish.recommendations import write_recommendations
-from kgrec.graph.read.lookup import find_histories
+from kgrec.graph.write.forgotten import forgotten_until
 from kgrec.graph.write.labels import USER_LABEL
-from kgrec.request import History
+from kgrec.observations import Observation
 from kgrec.results.explanation import Recommendations
 
 _WAIT_SECONDS = 120
@@ -34,28 +35,54 @@ def holding_rows(db: Database, dataset: str) -> Iterator[Database]:
 
 
 def store(
-    db: Database, dataset: Dataset, user: str, item: str, rating: float | None
-) -> tuple[bool, History]:
-    """Make the item the user's latest. Returns whether the user is new, and their history."""
-    (new,) = db.one(
+    db: Database, dataset: Dataset, events: Sequence[Observation]
+) -> tuple[Dataset, list[str], int]:
+    """Store those that are new. Their users' lists count as stale until they are renewed.
+
+    Returns the dataset after that, each stored event's user, and how many users are new.
+    """
+    new, first = _not_yet_stored(db, dataset, events), dataset.next_interaction
+    if not new:
+        return dataset, [], 0
+    # Where the dataset has no times, they give only the order within the batch.
+    new.sort(key=lambda event: math.inf if event.time is None else event.time)
+    untimed = {} if dataset.timed else {"time": None}
+    (new_users,) = db.one(
         "runs/observe",
-        dataset=dataset.name,
         load=dataset.load,
-        user=user,
-        item=item,
-        rating=rating,
+        events=[vars(event) | untimed | {"seq": seq} for seq, event in enumerate(new, first)],
         now=int(time.time()) if dataset.timed else None,
-        seq=dataset.next_interaction,
-        format=FORMAT,
+        stale=dataset.published,
         labels=[label for label in dataset.labels if label == USER_LABEL],
     )
-    db.run("materialize/histories", load=dataset.load, users=[user])
-    return new, find_histories(db, dataset, [user])[user]
+    users = [event.user for event in new]
+    db.run("materialize/histories", load=dataset.load, users=[*dict.fromkeys(users)])
+    changes = {"next_interaction": first + len(new), "observed": True, "format": FORMAT}
+    return save_dataset(db, dataset, **changes), users, new_users
 
 
-def renew(db: Database, dataset: Dataset, user: str, top: Recommendations | None) -> None:
-    """Take back what every run says of the user. Without a new list, the published one owes it."""
-    stale = None if top else dataset.published
-    db.run("runs/withdraw", load=dataset.load, users=[user], run=None, stale=stale)
-    if top and dataset.published:
-        write_recommendations(db, dataset, dataset.published, [top])
+def renew(
+    db: Database, dataset: Dataset, users: Sequence[str], lists: Sequence[Recommendations]
+) -> None:
+    """Take back what every run says of the users. Without lists, the published one owes them."""
+    stale = None if lists else dataset.published
+    db.run("runs/withdraw", load=dataset.load, users=users, run=None, stale=stale)
+    if lists and dataset.published:
+        write_recommendations(db, dataset, dataset.published, lists)
+
+
+def _not_yet_stored(
+    db: Database, dataset: Dataset, events: Sequence[Observation]
+) -> list[Observation]:
+    """Nor those that were forgotten with their user."""
+    keys = [(event.user, event.item, event.id) for event in events if event.id]
+    stored = db.one("lookup/event_ids", load=dataset.load, events=keys)["events"] if keys else ()
+    known, new = set(map(tuple, stored)), []
+    erased_until = forgotten_until(dataset, {event.user for event in events})
+    for event in events:
+        key = event.user, event.item, event.id
+        is_erased = event.time is not None and event.time <= erased_until.get(event.user, -1)
+        if not (is_erased or (event.id and key in known)):
+            known.add(key)
+            new.append(event)
+    return new

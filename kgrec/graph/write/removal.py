@@ -1,4 +1,4 @@
-"""Taking a dataset, a run, a user or an item out of the graph."""
+"""Taking a dataset, a run, a user, an item or an interaction out of the graph."""
 
 import json
 
@@ -23,6 +23,8 @@ def describe_loss(db: Database, dataset: Dataset) -> list[str]:
     lines = [f"{users:,} users, {items:,} items and {interactions:,} interactions"]
     if dataset.fingerprint != dataset.origin:
         lines.append("every change since it was first ingested, such as appended rows")
+    if dataset.revision:
+        lines.append("the changes to its items' properties")
     if dataset.observed:
         (observed,) = db.one("datasets/count_observed", load=dataset.load)
         lines.append(f"interactions that `observe` recorded ({observed:,})")
@@ -73,8 +75,20 @@ def erase_user(db: Database, dataset: Dataset, user: str) -> Dataset:
         db,
         dataset,
         fingerprint=amended(dataset.fingerprint, removed=(rows,)),
-        forgotten=with_forgotten(dataset, user, rows["time"]),
+        forgotten=with_forgotten(dataset, user, rows["time"].dropna()),
     )
+
+
+def erase_interactions(db: Database, dataset: Dataset, pairs: list[list[str]]) -> Dataset:
+    """Each is a user and an item. Both stay, and the user's lists are made anew."""
+    users = sorted({user for user, _ in pairs})
+    before = export.read_interactions(db, dataset, users)
+    withdraw_recommendations(db, dataset, users)
+    db.run("remove/interactions", load=dataset.load, pairs=pairs)
+    Writer(db, dataset).histories(users)
+    after = export.read_interactions(db, dataset, users)
+    changed = amended(dataset.fingerprint, added=(after,), removed=(before,))
+    return save_dataset(db, dataset, fingerprint=changed)
 
 
 def retire_items(db: Database, dataset: Dataset, ids: list[str]) -> Dataset:

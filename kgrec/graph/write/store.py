@@ -12,21 +12,27 @@ from kgrec.graph.datasets import Dataset, save_dataset
 from kgrec.graph.write import budget
 from kgrec.graph.write.fingerprint import fingerprint
 from kgrec.graph.write.labels import TypeNames, name_types, plain_labels, unclaimed
+from kgrec.graph.write.properties import holds_properties
 from kgrec.graph.write.summary import count_events
 from kgrec.graph.write.writer import Writer, numbered
+from kgrec.kinds import with_goal_first
+from kgrec.properties import types_of
 from kgrec.tables import Tables
 
 
 def holds(db: Database, dataset: Dataset, tables: Tables, *, exactly: bool) -> bool:
     """Whether the dataset's content is these tables.
 
-    The fingerprint covers neither observations nor single events, which format 1 did not keep.
+    The fingerprint covers no observations, properties or single events.
     """
-    stored = (dataset.fingerprint, dataset.ordered, dataset.domain)
-    if stored != (fingerprint(tables), tables.ordered, tables.domain):
+    stored = (dataset.fingerprint, dataset.ordered, dataset.domain, dataset.goal)
+    if stored != (fingerprint(tables), tables.ordered, tables.domain, tables.goal):
         return False
-    events = db.one("datasets/size", load=dataset.load)["events"]
-    return not exactly or (not dataset.observed and events == count_events(tables))
+    return not exactly or (
+        not dataset.observed
+        and db.one("datasets/size", load=dataset.load)["events"] == count_events(tables)
+        and holds_properties(db, dataset, tables)
+    )
 
 
 def store(
@@ -53,6 +59,9 @@ def store(
         fingerprint=content,
         origin=content,
         choices=json.dumps(tables.choices),
+        kinds=with_goal_first(tables.kinds, tables.goal),
+        item_properties=json.dumps(types_of(tables.properties)),
+        user_properties=json.dumps(types_of(tables.users)),
         labels=choose_labels(db, tables.domain, types, labels),
         timed=bool(tables.interactions["time"].count()),
         next_interaction=len(tables.interactions),
@@ -61,14 +70,16 @@ def store(
         **settings,
     )
     lock.mark(db, dataset.load)
-    users = tables.interactions["user"].drop_duplicates()
+    users = tables.user_ids
     write = Writer(db, dataset)
     write.types(types, tables.relations)
     write.items(numbered(tables.items))
     write.values(tables.values.drop_duplicates(["type", "id"]), numbered(tables.values), types)
     write.parents(tables.parents)
     write.relations(tables.relations)
+    write.properties("item", tables.properties)
     write.users(users)
+    write.properties("user", tables.users)
     write.interactions(rows := numbered(tables.interactions))
     if len(tables.repeats):
         write.events(tables.repeats.merge(rows[[*PAIR, "seq"]], on=PAIR))

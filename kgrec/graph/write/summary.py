@@ -42,7 +42,7 @@ def summarize_tables(tables: Tables, max_edges: int) -> Summary:
     for step in steps:
         related[step.type] += step.edges
     return Summary(
-        users=tables.interactions["user"].nunique(),
+        users=len(tables.user_ids),
         items=len(tables.items),
         interactions=len(tables.interactions),
         events=count_events(tables),

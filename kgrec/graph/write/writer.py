@@ -72,11 +72,22 @@ class Writer:
     def events(self, repeats: pd.DataFrame) -> None:
         """All events of some stored interactions, oldest first."""
         types = {"rating": "float64", "time": "float64", "count": "float64", "seq": "int64"}
-        table = pa.Table.from_pandas(repeats[[*PAIR, *types]].astype(types))
+        types["kind"] = "str"
+        table = pa.Table.from_pandas(repeats[[*PAIR, *types]].astype(types).fillna({"kind": ""}))
         lists = table.group_by(PAIR, use_threads=False).aggregate([(c, "list") for c in types])
         self.rows(
             "write/events", lists.to_pandas().rename(columns=lambda c: c.removesuffix("_list"))
         )
+
+    def properties(self, owner: str, rows: pd.DataFrame) -> None:
+        """Of stored items or users. An empty cell changes nothing."""
+        records = pa.Table.from_pandas(rows, preserve_index=False).to_pylist()
+        changes = (
+            [row.pop(owner), {name: cell for name, cell in row.items() if cell is not None}]
+            for row in records
+        )
+        pieces = ({"changes": batch} for batch in batches(changes, _ROWS_PER_BATCH))
+        self._run(f"write/{owner}_properties", pieces)
 
     def histories(self, users: Sequence[str]) -> None:
         pieces = ({"users": batch} for batch in batches(users, _HISTORIES_PER_BATCH))

@@ -13,6 +13,8 @@ from kgrec.models.settings import EaseSettings
 from kgrec.models.shared.cooccurrence import Cooccurrence
 from kgrec.models.shared.ease import ItemWeights
 
+_VECTOR_SIZE = 64
+
 
 class Ease(Model):
     ROWS: ClassVar = {"B.V": "item"}
@@ -32,6 +34,10 @@ class Ease(Model):
     def calibrate(self, validation: Holdout) -> None:
         recency = self.settings.recency and self.catalogue.ordered
         self.B.calibrate(validation, self.settings.ridge, recency=recency)
+
+    def item_vectors(self) -> Tensor:
+        """The main directions of co-occurrence, the strongest first."""
+        return (self.B.V * self.B.variance.sqrt())[:, -_VECTOR_SIZE:].flip(1)
 
     def score(self, histories: Histories) -> Tensor:
         scores: Tensor = self.B(histories)

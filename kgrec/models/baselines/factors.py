@@ -69,6 +69,9 @@ class Factors(RatingModel):
     def rate(self, histories: Histories, row: Tensor, item: Tensor) -> Tensor:
         return affinity(self._users(histories)[row], self.vectors[item])
 
+    def item_vectors(self) -> Tensor | None:
+        return self.vectors[:, :-1] if self.settings.dim else None
+
     def score(self, histories: Histories) -> Tensor:
         """The predicted ratings, not cut off at the ends of the scale."""
         _, _, mean, spread = self.scale.numbers.unbind()

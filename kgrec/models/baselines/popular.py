@@ -9,6 +9,9 @@ from kgrec.models.base import Decomposition, Model
 
 
 class Popular(Model):
+    def _count(self, rows: Histories) -> None:
+        super()._count(rows.goals())
+
     def score(self, histories: Histories) -> Tensor:
         return self.counts.expand(len(histories), -1)
 

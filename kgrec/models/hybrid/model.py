@@ -123,6 +123,9 @@ class Hybrid(RatingModel, GradientModel):
         rating: Tensor = inputs[:, 0] + self.head(inputs)
         return rating
 
+    def item_vectors(self) -> Tensor:
+        return self.ranker.parts(self.ranker.table)[1]
+
     def score(self, histories: Histories) -> Tensor:
         _, q, bias, _ = self.ranker.parts(self.ranker.table)
         user = scatter(self._history(histories)[1], histories.row, dim_size=len(histories))

@@ -56,7 +56,7 @@ class PairMlp(nn.Module):
 
 class PaperHybrid(RatingModel, GradientModel):
     settings: PaperHybridSettings
-    exact = False
+    basis = "attention"
     ROWS: ClassVar[dict[str, Literal["item", "vector"]]] = {
         "items": "item",
         "user_history.ids": "item",
@@ -144,6 +144,9 @@ class PaperHybrid(RatingModel, GradientModel):
         user, _ = self._pool(self.user_history, histories)
         rating: Tensor = self.rating_mlp(user[row], self.items[item])
         return rating
+
+    def item_vectors(self) -> Tensor:
+        return self.items
 
     def score(self, histories: Histories) -> Tensor:
         return self._list_mlp.all_pairs(self._pool(self.user_history, histories)[0], self.items)

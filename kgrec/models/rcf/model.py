@@ -16,7 +16,7 @@ types, H heads for the affinity, and d numbers in a vector.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -115,8 +115,8 @@ class Rcf(GradientModel):
         size = self.settings.window if self.catalogue.ordered else UNORDERED_WINDOW
         windows = latest(histories.to(self.device), size)
         encoding = self._encode(windows, look_up(self._everything().q, windows.item), None)
-        columns = histories.user, histories.ptr, histories.item, histories.rating, histories.time
-        return Encoded(*columns, encoding=encoding)
+        own = {each.name: getattr(histories, each.name) for each in fields(Histories)}
+        return Encoded(**own, encoding=encoding)
 
     def score(self, histories: Histories) -> Tensor:
         scores = self._sum_terms(self.encode(histories).encoding, self._everything()).T
@@ -154,6 +154,9 @@ class Rcf(GradientModel):
         share = weight / sums(weight, paths.pair, pairs).take(paths.pair)
         affinity, base = share * pair, look_up(everything.popularity, item)
         return Decomposition(base, paths, beta, affinity + relation, affinity, share)
+
+    def item_vectors(self) -> Tensor:
+        return self._everything().q
 
     def type_attention(self, histories: Histories) -> Tensor:
         return self.encode(histories).encoding.alpha[:, 0]

@@ -103,6 +103,9 @@ class PaperRcf(GradientModel):
         affinity = contribution * (paths.link == NO_LINK)
         return Decomposition(base, paths, beta, contribution, affinity, share)
 
+    def item_vectors(self) -> Tensor:
+        return self.q
+
     def type_attention(self, histories: Histories) -> Tensor | None:
         return self._alpha(histories) if self.groups > 1 else None
 

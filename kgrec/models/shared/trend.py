@@ -31,6 +31,7 @@ class Events(NamedTuple):
     rating: Tensor
     returning: Tensor  # not in its user's first visit
     repeat: Tensor
+    taken: Tensor  # of the goal's kind
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,8 @@ class Trend(Fitted):
             self.scale.copy_(torch.tensor([scale.liked_from, scale.high - scale.low]))
         empty, visits = self._counts(), Visits.of(histories)
         columns = visits.events.item, visits.events.time, visits.events.rating
-        events = Events(*columns, visits.number[visits.of_event] > 0, visits.is_repeat)
+        marks = visits.number[visits.of_event] > 0, visits.is_repeat, visits.events.taken
+        events = Events(*columns, *marks)
         self._past = _Past(empty, *self.add(events))
 
     def finish(self) -> None:
@@ -119,8 +121,8 @@ class Trend(Fitted):
         self._run_clock(events.time[events.time.isfinite()])
         day, order = self.day_of(events.time.nan_to_num(float(self.times[0]))).sort(stable=True)
         opinion = self.opinion(events.rating)
-        liked = opinion >= 0
-        weights = [torch.ones_like(liked), liked, liked & events.returning, events.repeat, opinion]
+        liked, repeat = (opinion >= 0) & events.taken, events.repeat & events.taken
+        weights = [torch.ones_like(liked), liked, liked & events.returning, repeat, opinion]
         counted = events.item[order], day, torch.stack([w.float() for w in weights], 1)[order]
         after = before.advanced(*counted, float(self.days[-1]))
         self.faded, self.first, self.last = after.faded, after.first, after.last

@@ -14,7 +14,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 import kgrec
-from kgrec.serving.http.app import MAX_BODY_BYTES, create_app
+from kgrec.http.app import MAX_BODY_BYTES, create_app
 
 TOKEN = "correct-horse-battery"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
@@ -57,7 +57,12 @@ class TestTheRoutes:
     def test_openapi_describes_what_is_answered(self, client):
         described = client.get("/openapi.json").json()
         routes = {"/recommend", "/why", "/similar", "/predict", "/observe", "/health"}
-        assert described["paths"].keys() == routes | {"/complete", "/picture"}
+        assert described["paths"].keys() == routes | {"/complete", "/picture"} | {
+            "/audience",
+            "/events",
+            "/items",
+            "/metrics",
+        }
         observed = client.post("/observe", json={"user": "u1", "item": "i1"}).json()
         listed = observed["recommendations"]
         for name, answer in [

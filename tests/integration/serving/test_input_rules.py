@@ -8,7 +8,7 @@ from graphs import frame
 from synthetic import small_tables
 
 import kgrec
-from kgrec.serving.http.app import create_app
+from kgrec.http.app import create_app
 
 
 @pytest.fixture(scope="module")

@@ -111,7 +111,7 @@ class TestLists:
     @pytest.mark.parametrize(
         ("command", "message"),
         [
-            (("recommend", "u0", "--where", "genre"), "Write TYPE=VALUE"),
+            (("recommend", "u0", "--where", "genre"), "is no filter"),
             (("recommend", "u0", "--where", "mood=sad"), "Choose from: actor, director, genre"),
             (("recommend", "u0", "--where", "genre=genre-11"), "Try: genre-1"),
             (("recommend", "u0", "--deny", "zzz"), "no item 'zzz'"),

@@ -8,7 +8,7 @@ from visits import DAY, DAYS, START, shop, shop_events
 import kgrec
 from kgrec.graph.connection.database import connect
 from kgrec.graph.write import observe
-from kgrec.serving.http.app import create_app
+from kgrec.http.app import create_app
 
 END = START + DAYS * DAY
 

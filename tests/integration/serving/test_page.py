@@ -12,7 +12,7 @@ from screenshot import CHROMIUM, chromium
 from synthetic import small_tables
 
 import kgrec
-from kgrec.serving.http.app import create_app
+from kgrec.http.app import create_app
 
 TOKEN = "correct-horse-battery"
 HOSTILE = " <img src=x onerror=alert(1)> '"

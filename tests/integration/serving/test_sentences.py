@@ -12,8 +12,8 @@ from visits import shop, shop_events
 
 import kgrec
 from kgrec.graph.connection.database import connect
+from kgrec.http.app import create_app
 from kgrec.results.wording import day_of, percent
-from kgrec.serving.http.app import create_app
 
 SETTINGS = {"epochs": 1, "dim": 8, "audience_rank": 16, "visit_steps": 100}
 ONE_LINE = """MATCH (d:KgDataset {name: $dataset}),

@@ -65,8 +65,8 @@ def test_an_unknown_picture_format_is_refused(tmp_path):
 
 def test_ids_stay_text_in_a_spreadsheet_and_exact_in_parquet(tmp_path):
     rows = pd.DataFrame({"item": ["=1+1", "@x", "-5", "007", "+a"], "user": "ann"})
-    save_table(rows, tmp_path / "all.csv")
-    save_table(rows, tmp_path / "all.parquet")
+    save_table([rows[:1], rows[1:]], tmp_path / "all.csv")
+    save_table([rows[:1], rows[1:]], tmp_path / "all.parquet")
     written = pd.read_csv(tmp_path / "all.csv", dtype=str)
     assert written["item"].tolist() == ["'=1+1", "'@x", "-5", "007", "'+a"]
     assert pd.read_parquet(tmp_path / "all.parquet").equals(rows)

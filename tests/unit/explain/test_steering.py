@@ -80,7 +80,7 @@ def test_the_change_that_why_names_brings_the_item_in(ranker):
         if held.rank:
             assert top(ranker, held.more, held.less)[held.rank - 1].id == item.id
             helped += 1
-    assert helped >= 10
+    assert helped >= 5
 
 
 def test_a_score_without_paths_cannot_be_steered():

@@ -30,7 +30,7 @@ def assert_clean(tables):
     expected = FRAME.assign(
         time=[float(each) for each in SECONDS], count=1, test=False, valid=False
     )
-    assert_frame_equal(tables.interactions, expected)
+    assert_frame_equal(tables.interactions, expected.assign(kind=None).astype({"kind": "str"}))
     assert tables.ordered
 
 

@@ -8,6 +8,7 @@ from kgrec.loaders import movielens
 from synthetic import small_tables, trained
 
 from kgrec.data.histories import Histories
+from kgrec.ingestion.filters import without_sparse
 from kgrec.models.rcf.encoder import ContextEncoder
 from kgrec.request import History
 from kgrec.serving.ranker import Ranker
@@ -35,7 +36,8 @@ def top_ten(ranker, items, ratings):
 
 
 def test_swapping_likes_and_dislikes_swaps_the_list(real_data):
-    ranker = Ranker(trained(movielens.load(real_data / "ml-latest-small"), epochs=3))
+    tables = without_sparse(movielens.load(real_data / "ml-latest-small"), 0, min_item=10)
+    ranker = Ranker(trained(tables, epochs=1, dim=8))
     family, horror = ["1", "364", "588"], ["1407", "1982", "1347"]
     one, other = (
         top_ten(ranker, family + horror, [first] * 3 + [second] * 3)

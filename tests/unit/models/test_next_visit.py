@@ -161,7 +161,7 @@ def test_no_later_row_reaches_a_targets_trend():
 def add(trend, rows):
     item = torch.tensor(rows["item"].str[1:].astype(int).to_numpy())
     time, no = torch.tensor(rows["time"].to_numpy(float)), torch.zeros(len(rows)).bool()
-    trend.add(Events(item, time, torch.full((len(rows),), torch.nan), no, no))
+    trend.add(Events(item, time, torch.full((len(rows),), torch.nan), no, no, ~no))
 
 
 def test_following_events_equals_fitting_on_them():

@@ -13,7 +13,7 @@ def test_a_variant_overrides_the_presets():
 @pytest.mark.parametrize(
     ("variant", "message"),
     [
-        ("svd", "no model svd. Choose from: rcf, "),
+        ("svd", "no model svd. .* choose from: rcf, "),
         ("rcf:depth=3", "no setting depth. It has: dim, "),
         ("rcf:dropout=2", "dropout=2: Input should be less than 1"),
         ("rcf:lr=nan", "lr=nan"),

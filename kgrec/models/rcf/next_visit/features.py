@@ -7,13 +7,14 @@ from torch import Tensor
 from torch_geometric.utils import scatter
 
 from kgrec.data.catalogue import Catalogue
-from kgrec.data.histories import Histories
+from kgrec.data.histories import GOAL, Histories
 from kgrec.data.ragged import sums
 from kgrec.data.visits import DAY, VISIT_GAP, Visits
 from kgrec.models.rcf.next_visit.tastes import Tastes, tastes_of
 from kgrec.models.shared.trend import ALL, LIKED, ON_RETURN, OPINION, REPEATS, Counts, Trend
 
-ITEM, TAKEN, ENTRY, USER = 26, 6, 14, 7  # features of each kind
+ITEM, TAKEN, ENTRY, USER = 26, 6, 14, 7  # how many features each has
+BY_KIND = 2  # more of an entry's, for each kind of event
 POSITION, RATING = 1, 4  # among an entry's
 MONTH, EVER = 3, 5  # among an item's: its counts with those half-lives
 _NEWEST = 5  # so that one wrong year does not set the present
@@ -41,14 +42,14 @@ def describe(
     fitted: Tensor,
 ) -> Features:
     """`fitted` [N] holds the items' counts in the rows that the audiences were found in."""
-    entry, user, when = _of_histories(histories, trend)
+    entry, user, when = _of_histories(histories, trend, len(catalogue.kinds))
     entry[:, POSITION] *= catalogue.ordered
     order = day[histories.row].argsort(stable=True)
     parts = order.split(torch.bincount(day[histories.row], minlength=len(days)).tolist())
     taken = entry.new_empty(len(entry), TAKEN)
     for counts, own in zip(days, parts, strict=True):
         taken[own] = _of_taken(counts, catalogue.year, fitted, histories.item[own], when[own])
-    tastes = tastes_of(histories, entry[:, RATING] >= 0, catalogue, fitted)
+    tastes = tastes_of(histories, (entry[:, RATING] >= 0) & histories.taken, catalogue, fitted)
     return Features(histories, day, taken, entry, user, tastes)
 
 
@@ -110,7 +111,7 @@ def _age(years_old: Tensor) -> Tensor:
     return years_old.clamp(min=0).log1p().nan_to_num(2) / 2
 
 
-def _of_histories(histories: Histories, trend: Trend) -> tuple[Tensor, Tensor, Tensor]:
+def _of_histories(histories: Histories, trend: Trend, kinds: int) -> tuple[Tensor, Tensor, Tensor]:
     """The features of the entries and of the users, and each entry's latest day."""
     visits, row, H, E = Visits.of(histories), histories.row, len(histories), len(histories.item)
     events, entry = visits.events, visits.entry
@@ -146,6 +147,10 @@ def _of_histories(histories: Histories, trend: Trend) -> tuple[Tensor, Tensor, T
         period.log1p() / 3,
         ((since + 1) / (period + 1)).log() * (times > 1) / 2,  # how far it is overdue
     ]
+    kind = torch.zeros_like(entry) if events.kind is None else events.kind.clamp(min=GOAL)
+    for is_of_kind in (kind == number for number in range(kinds)):
+        weights = is_of_kind.float(), is_of_kind * _VISIT_DECAY**back
+        of_entries += (2 * sums(weight, entry, E).log1p() for weight in weights)
     length = histories.lengths.clamp(min=1).float()
     of_users = [
         length.log() / 3,

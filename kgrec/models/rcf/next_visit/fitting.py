@@ -3,7 +3,7 @@
 The return visits are cut into periods. For each, the audiences are found in the rows before it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice, repeat
 
 import torch
@@ -44,7 +44,8 @@ class Batch:
     items: Tensor  # their features
     log_chance: Tensor  # [C], of being drawn
     wanted: Tensor  # [H, C]
-    new: Tensor  # [H, C]
+    new: Tensor  # [H, C], not taken before
+    held: Tensor  # [H, C], in the history, if only viewed
 
 
 def has_enough_visits(rows: Histories, scale: list[float] | None) -> bool:
@@ -64,9 +65,7 @@ def return_visits(visits: Visits, liked: float) -> Tensor:
     if not len(known):
         return visits.row[:0]
     is_warm = visits.start > known.kthvalue(1 + int(_WARM_SHARE * len(known))).values
-    has_liked = torch.zeros_like(is_warm).index_fill_(
-        0, visits.of_event[~(events.rating < liked)], True
-    )
+    has_liked = torch.zeros_like(is_warm).index_fill_(0, visits.of_event[events.liked(liked)], True)
     found = (is_warm & has_liked & (visits.number > 0)).nonzero()[:, 0]
     return found[visits.start[found].argsort(stable=True)]
 
@@ -111,7 +110,7 @@ def batches_without_visits(
 ) -> list[Batch]:
     """Each user's last item stands in for a visit or, without an order, some at random."""
     hidden = rows.age == 0 if catalogue.ordered else torch.rand(len(rows.item)) < _HIDDEN_SHARE
-    hidden &= rows.where(~hidden).lengths[rows.row] > 0
+    hidden &= rows.taken & (rows.where(~hidden).lengths[rows.row] > 0)
     known, wanted, eligible = (
         rows.where(~hidden),
         rows.where(hidden),
@@ -137,11 +136,13 @@ def _batch(holdout: Holdout, audiences: Audiences, trend: Trend, catalogue: Cata
     features = describe(histories, trend, days, day, catalogue, audiences.counts)
     described = describe_items(days, catalogue.year, audiences.counts, candidates)
     new = unseen(histories, holdout.eligible)[:, candidates]
-    return Batch(audiences, features, candidates, described, chance[candidates].log(), wanted, new)
+    held = ~unseen(replace(histories, kind=None), holdout.eligible)[:, candidates]
+    log_chance = chance[candidates].log()
+    return Batch(audiences, features, candidates, described, log_chance, wanted, new, held)
 
 
 def has_repeats(found: list[Batch]) -> bool:
-    return sum(int((batch.wanted & ~batch.new).sum()) for batch in found) >= _FEWEST
+    return sum(int((batch.wanted & batch.held).sum()) for batch in found) >= _FEWEST
 
 
 def descend(
@@ -179,9 +180,9 @@ def descend(
                 disliked,
                 repeats,
             )
-            loss = _loss(
-                scoring.as_new.masked_fill(~batch.new, _MASKED), batch.wanted & batch.new, batch
-            )
+            is_viewed = (batch.new & batch.held).any()
+            scores = scoring.with_repeats if is_viewed else scoring.as_new
+            loss = _loss(scores.masked_fill(~batch.new, _MASKED), batch.wanted & batch.new, batch)
             if repeats:
                 loss = loss + _loss(scoring.with_repeats, batch.wanted, batch)
             optimizer.zero_grad()

@@ -53,7 +53,8 @@ class NextVisit(TrendModel):
 
     def __init__(self, catalogue: Catalogue, settings: RcfSettings) -> None:
         super().__init__(catalogue, settings)
-        self.audiences, self.network = Audiences(), Network(len(catalogue.types), settings)
+        self.audiences = Audiences()
+        self.network = Network(len(catalogue.types), len(catalogue.kinds), settings)
         self.repeats = nn.Buffer(torch.tensor(False))
         self.disliked = nn.Buffer(torch.tensor(-torch.inf))
         self._gates_now: Gates | None = None

@@ -70,10 +70,11 @@ class Mass:
 
 
 class Network(nn.Module):
-    def __init__(self, types: int, settings: RcfSettings) -> None:
+    def __init__(self, types: int, kinds: int, settings: RcfSettings) -> None:
         super().__init__()
         self.settings, self.heads = settings, LATENT_HEADS + types - 1
-        inputs, heads = f.ENTRY + f.TAKEN, self.heads + _POOLS
+        of_entry = f.ENTRY + f.BY_KIND * kinds
+        inputs, heads = of_entry + f.TAKEN, self.heads + _POOLS
         self.entry = _mlp(inputs, _WIDTH, heads)
         # The heads start out between weighing all entries alike and weighing the latest most.
         start = torch.zeros(heads, inputs)
@@ -93,7 +94,7 @@ class Network(nn.Module):
         self.of_user, self.of_item = (nn.Linear(n, _AGREEMENT, False) for n in (_USER, f.ITEM))
         self.of_terms, _, self.agreement = _mlp(LATENT_HEADS + 2, _AGREEMENT, 1)
         self.loyalty = nn.Parameter(torch.zeros(types))
-        self.again = _mlp(f.ENTRY + f.ITEM + _USER + LATENT_HEADS + 1, 2 * _WIDTH, 1)
+        self.again = _mlp(of_entry + f.ITEM + _USER + LATENT_HEADS + 1, 2 * _WIDTH, 1)
 
     def attend(self, features: Features, counted: Tensor) -> Attention:
         """Only the `counted` entries get a weight."""

@@ -6,8 +6,8 @@ import signal
 import socket
 from collections.abc import Callable, Iterator, MutableSequence
 from contextlib import contextmanager, suppress
-from ctypes import c_longlong
-from dataclasses import dataclass, field
+from ctypes import c_double, c_longlong
+from dataclasses import dataclass, field, replace
 from multiprocessing.connection import Connection
 from threading import Event, Thread
 from typing import cast
@@ -15,8 +15,9 @@ from typing import cast
 import uvicorn
 
 from kgrec.errors import KgrecError
+from kgrec.http.app import create_app
+from kgrec.http.metrics import NUMBERS, Metrics
 from kgrec.serving.following import ABSENT, Team
-from kgrec.serving.http.app import create_app
 from kgrec.serving.recommender import Recommender
 from kgrec.terminal import notify
 
@@ -35,11 +36,14 @@ class Job:
     dataset: str | None
     run: str | None
     device: str
+    counts: MutableSequence[float] = field(default_factory=list)  # the metrics of all workers
 
 
 def work(job: Job, workers: int, announce: Callable[[Recommender], None]) -> None:
     """Answer in this process and in `workers - 1` more, until this one is told to stop."""
     ready = cast(MutableSequence[int], _SPAWN.RawArray(c_longlong, workers))
+    counts = cast(MutableSequence[float], _SPAWN.RawArray(c_double, workers * NUMBERS))
+    job = replace(job, counts=counts)
     with _helpers(job, ready) as settled, _ready(job, Team(ready)) as (held, server):
         for each in settled:
             each.wait()
@@ -51,8 +55,9 @@ def work(job: Job, workers: int, announce: Callable[[Recommender], None]) -> Non
 def _ready(job: Job, team: Team) -> Iterator[tuple[Recommender, uvicorn.Server]]:
     with Recommender(job.dataset, job.run, device=job.device) as recommender:
         recommender.watch(team)
+        metrics = Metrics(recommender.run_age, job.counts, team.place)
         config = uvicorn.Config(
-            create_app(recommender, job.token, host=job.host),
+            create_app(recommender, job.token, host=job.host, metrics=metrics),
             access_log=False,  # addresses hold ids and histories
             log_level="warning",
             server_header=False,

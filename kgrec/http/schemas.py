@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field, JsonValue, StrictBool
 
 from kgrec.ids import LONGEST_ID
-from kgrec.request import LONGEST_HISTORY, When, split_lists
+from kgrec.request import LONGEST_HISTORY, Likeness, When, split_lists
 from kgrec.results.explanation import Explanation
 
 MAX_K = 1_000  # a longer list would hold up everyone else's
@@ -30,19 +30,28 @@ class _Choice(_Request):
     k: int = Field(10, ge=1, le=MAX_K)
     allow: list[Item] | None = None
     deny: list[Item] = []
-    where: dict[Id, Id | list[Id]] | list[Id] = Field(
-        [], description='All must hold: {"genre": ["Comedy", "Drama"]} or ["genre=Comedy|Drama"]'
+    where: dict[Id, StrictBool | Id | list[Id]] | list[Id] | Id = Field(
+        [],
+        description='All must hold: {"genre": ["Comedy", "Drama"]} or ["price<5", "genre=Comedy"]',
     )
+    max_per: dict[Id, Id] | list[Id] | Id = Field([], description='{"brand": 2} or ["brand=2"]')
+    skip_unknown: bool = Field(False, description="Pass over unknown ids, and name them")
 
 
 class _Steering(_Request):
+    basket: list[Item] | None = Field(None, max_length=MAX_K, description="What is in the cart")
     more: list[Id] = Field([], description="Each a history item, a TYPE=VALUE or a type")
     less: list[Id] = []
 
 
-class RecommendBody(_Someone, _Choice, _Steering):
-    seen: bool = Field(False, description="Let the history's own items be listed")
-    again: bool = Field(False, description="List only those")
+class _Seen(_Request):
+    seen: bool = Field(False, description="Let repeats compete too")
+    again: bool = Field(False, description="Only repeats")
+
+
+class RecommendBody(_Someone, _Choice, _Steering, _Seen):
+    k: int | None = Field(None, ge=1, le=MAX_K, description="10, or all candidates")  # type: ignore[assignment]
+    candidates: list[Item] | None = Field(None, max_length=MAX_K, description="To put in order")
     when: When = Field("later", description="The next visit, or the next action in this one")
 
 
@@ -57,6 +66,12 @@ class WhyBody(PredictBody, _Steering):
 
 class SimilarBody(_Choice):
     item: Item
+    kind: Likeness = "alike"
+
+
+class AudienceBody(_Seen):
+    item: Item
+    k: int = Field(10, ge=1, le=MAX_K)
 
 
 class CompleteBody(_Request):
@@ -68,6 +83,27 @@ class ObserveBody(_Request):
     user: Id
     item: Item
     rating: float | None = Field(None, allow_inf_nan=False)
+    kind: Id | None = Field(None, description="Default: the goal")
+    time: float | Id | None = Field(None, description="ISO 8601 or Unix seconds. Default: now")
+    amount: float = 1
+    id: Id | None = Field(None, description="Makes a retry count once")
+
+
+class EventsBody(_Request):
+    events: Annotated[list[ObserveBody], AfterValidator(lambda events: [*map(vars, events)])]
+    skip_unknown: bool = False
+
+
+class ItemsBody(_Request):
+    items: list[dict[Id, JsonValue]] = Field(
+        description="Each an `id`, with any of `name`, `year`, `text`, properties and types"
+    )
+
+
+def _few(listed: str) -> str:
+    if listed.count(",") >= MAX_K:
+        raise ValueError(f"at most {MAX_K:,} items")
+    return listed
 
 
 class _SomeoneInAddress(_Request):
@@ -79,10 +115,12 @@ class _ChoiceInAddress(_Request):
     allow: Commas | None = None
     deny: Commas = []
     where: list[Id] = Field([], description="Such as genre=Comedy, or genre=Comedy|Drama")
+    max_per: list[Id] = Field([], description="Such as brand=2")
 
 
 class RecommendQuery(_SomeoneInAddress, _ChoiceInAddress, RecommendBody):  # type: ignore[misc]
-    pass
+    basket: Commas | None = None
+    candidates: Annotated[Commas, AfterValidator(_few)] | None = None
 
 
 class PredictQuery(_SomeoneInAddress, PredictBody):  # type: ignore[misc]
@@ -90,7 +128,7 @@ class PredictQuery(_SomeoneInAddress, PredictBody):  # type: ignore[misc]
 
 
 class WhyQuery(_SomeoneInAddress, WhyBody):  # type: ignore[misc]
-    pass
+    basket: Commas | None = None
 
 
 class SimilarQuery(_ChoiceInAddress, SimilarBody):  # type: ignore[misc]
@@ -109,6 +147,19 @@ class RecommendAnswer(BaseModel):
     items: list[ExplanationAnswer]
     attention: dict[str, float]
     as_of: float | None
+    unknown: list[str]
+
+
+@dataclass(frozen=True)
+class _UserAnswer(ExplanationAnswer):
+    item: str = ""  # `id` and `name` are the user's
+    chance: float = 0
+
+
+class AudienceAnswer(BaseModel):
+    id: str
+    name: str
+    users: list[_UserAnswer]
 
 
 class ObserveAnswer(BaseModel):

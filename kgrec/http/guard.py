@@ -6,7 +6,7 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from kgrec.serving.http.page import FILES
+from kgrec.http.page import FILES
 
 TRUSTED = "kgrec.trusted"  # in the scope: whether the request has the token, or none is needed
 _OPEN_PATHS = ("/health", "/openapi.json")

@@ -34,7 +34,7 @@ def serve(
             f"Put a token in {TOKEN_VARIABLE} or --token-file, or leave out --host."
         )
     try:
-        from kgrec.serving.http.workers import Job, work
+        from kgrec.http.workers import Job, work
     except ImportError as error:
         raise KgrecError(
             "Serving needs FastAPI. Install kgrec with its extra `[serve]`."

@@ -1,4 +1,4 @@
-"""The routes. Each passes its fields to the `Recommender` method of the same name."""
+"""The routes. Each passes its fields on as the keywords of a verb."""
 
 from collections.abc import Awaitable, Callable
 from importlib.metadata import version
@@ -7,16 +7,19 @@ from typing import Annotated, Any
 from anyio import CapacityLimiter, to_thread
 from fastapi import FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
+from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel
 from pydantic_core import to_json
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
+from kgrec.api.items import Updated, update_items
 from kgrec.errors import KgrecError
 from kgrec.graph.connection.failures import DatabaseError
 from kgrec.graph.read.lookup import NotFoundError
-from kgrec.results.explanation import Completions, SimilarItems
-from kgrec.serving.http import page, schemas
-from kgrec.serving.http.guard import TRUSTED, Guard
+from kgrec.http import page, schemas
+from kgrec.http.guard import TRUSTED, Guard
+from kgrec.http.metrics import Metrics, Timed
+from kgrec.results.explanation import Completions, Recommendations, Recorded, SimilarItems
 from kgrec.serving.recommender import Recommender
 from kgrec.serving.state import NoModelError
 
@@ -27,7 +30,11 @@ _READING_THREADS = 32
 
 
 def create_app(
-    recommender: Recommender, token: str | None = None, *, host: str = "localhost"
+    recommender: Recommender,
+    token: str | None = None,
+    *,
+    host: str = "localhost",
+    metrics: Metrics | None = None,
 ) -> FastAPI:
     """Without a token, only requests that name loopback or `host` are answered."""
     app = FastAPI(
@@ -43,7 +50,8 @@ def create_app(
     app.add_middleware(Guard, token=token)
     if token is None:  # or else a page could point a name of its own at loopback, and be at home
         app.add_middleware(TrustedHostMiddleware, allowed_hosts=[*_LOOPBACK_NAMES, host.lower()])
-    _add_routes(app, recommender)
+    app.add_middleware(Timed, metrics=(metrics := metrics or Metrics(recommender.run_age)))
+    _add_routes(app, recommender, metrics)
     page.add_to(app)
     if token is not None:
         described = app.openapi()
@@ -52,16 +60,23 @@ def create_app(
     return app
 
 
-def _add_routes(app: FastAPI, recommender: Recommender) -> None:
-    # Observations can wait long for a lock, and must not use up the readers' threads meanwhile.
+def _add_routes(app: FastAPI, recommender: Recommender, metrics: Metrics) -> None:
+    # Writes can wait long for a lock, and must not use up the readers' threads meanwhile.
     readers, writers = CapacityLimiter(_READING_THREADS), CapacityLimiter(1)
 
+    def items(items: list[dict[str, Any]]) -> Updated:
+        """Add items, and change known ones."""
+        updated = update_items(items, dataset=recommender.health().dataset)
+        recommender.refresh()
+        return updated
+
+    writes = {"observe": recommender.observe, "events": recommender.observe_many, "items": items}
+
     def route(method: str, name: str, fields: Any, answer: type) -> None:
-        verb = getattr(recommender, name)
-        threads = writers if name == "observe" else readers
+        verb: Any = writes.get(name) or getattr(recommender, name)
         app.add_api_route(
             f"/{name}",
-            _endpoint(verb, fields, threads),
+            _endpoint(verb, fields, writers if name in writes else readers, metrics),
             methods=[method],
             response_model=answer,
             name=name,
@@ -72,12 +87,20 @@ def _add_routes(app: FastAPI, recommender: Recommender) -> None:
         ("recommend", schemas.RecommendQuery, schemas.RecommendBody, schemas.RecommendAnswer),
         ("why", schemas.WhyQuery, schemas.WhyBody, schemas.ExplanationAnswer),
         ("similar", schemas.SimilarQuery, schemas.SimilarBody, SimilarItems),
+        ("audience", schemas.AudienceBody, schemas.AudienceBody, schemas.AudienceAnswer),
         ("predict", schemas.PredictQuery, schemas.PredictBody, schemas.PredictAnswer),
         ("complete", schemas.CompleteBody, schemas.CompleteBody, Completions),
     ):
         route("POST", name, body, answer)
         route("GET", name, Annotated[query, Query()], answer)
     route("POST", "observe", schemas.ObserveBody, schemas.ObserveAnswer)
+    route("POST", "events", schemas.EventsBody, Recorded)
+    route("POST", "items", schemas.ItemsBody, Updated)
+
+    @app.get("/metrics", response_class=Response)
+    def counts() -> Response:
+        """In Prometheus's format."""
+        return Response(metrics.text(), media_type=CONTENT_TYPE_LATEST)
 
     @app.post("/picture", response_class=Response)
     def picture(given: schemas.WhyBody) -> Response:
@@ -95,14 +118,17 @@ def _add_routes(app: FastAPI, recommender: Recommender) -> None:
 
 
 def _endpoint(
-    verb: Callable[..., Any], fields: Any, threads: CapacityLimiter
+    verb: Callable[..., Any], fields: Any, threads: CapacityLimiter, metrics: Metrics
 ) -> Callable[[Any], Awaitable[Response]]:
-    def answer(given: BaseModel) -> Response:
+    def answer(given: BaseModel) -> tuple[object, Response]:
         result = verb(**vars(given))
-        return _json({"rating": result} if isinstance(result, float) else result.to_dict())
+        return result, _json({"rating": result} if isinstance(result, float) else result.to_dict())
 
     async def endpoint(given: fields) -> Response:
-        return await to_thread.run_sync(answer, given, limiter=threads)
+        result, response = await to_thread.run_sync(answer, given, limiter=threads)
+        if isinstance(result, Recommendations):
+            metrics.count_list(result.popular)
+        return response
 
     return endpoint
 

@@ -1,0 +1,6 @@
+// Delete all events of these pairs of a user and an item.
+UNWIND $pairs AS pair
+MATCH (user:KgUser {load: $load, id: pair[0]})
+USING INDEX SEEK user:KgUser(load, id)
+MATCH (user)-[edge:INTERACTED]->(:KgItem {id: pair[1]})
+DELETE edge
