@@ -74,11 +74,11 @@ class Bench:
             found.append(torch.tensor(json.loads(path.read_text())[repeats]))
         return found
 
-    def tuned(self, name: str, budget: float) -> Record:
+    def tuned(self, name: str, budget: float, on_gpu: bool = False) -> Record:
         """A peer's trials. `budget` is CPU seconds, with those of earlier calls."""
         peer, facts = PEERS[name], Facts.of(self.split.train, self.data.ordered)
-        with start_worker(worker_command(peer), self.data, self.split) as worker:
-            candidates, path = peer.candidates(facts), self._path(name, None)
+        with start_worker(worker_command(peer), self.data, self.split, 1, on_gpu) as worker:
+            candidates, path = peer.candidates(facts), self._path(name, on_gpu or None)
             return tune(worker, self.split, candidates, peer.patience, budget, path)
 
     def peers(self, names: Sequence[str], budget: float) -> dict[str, Outcomes]:

@@ -20,21 +20,28 @@ from kgrec.evaluation.holdout import Holdout
 from kgrec.evaluation.metrics import HEADLINE
 from kgrec.models.rcf.model import Rcf
 from kgrec.models.registry import settings_for
+from kgrec.training.devices import pick_device
 from kgrec.training.trainer import train_model
 
 _HEAT = 2  # epochs by which a peer's number of threads is chosen
 
 
 def race(
-    dataset: str, peer: str, budget: float = 270, seeds: int = 3, validate_every: float = 0.25
+    dataset: str,
+    peer: str,
+    budget: float = 270,
+    seeds: int = 3,
+    validate_every: float = 0.25,
+    device: str = "cpu",
 ) -> None:
     """Race rcf against a peer, which is first tuned for `budget` CPU seconds."""
-    bench = leave_one_out(load(dataset))
-    record, split = bench.tuned(peer, budget), bench.split
+    bench, on_gpu = leave_one_out(load(dataset)), device != "cpu"
+    record, split = bench.tuned(peer, budget, on_gpu), bench.split
     trial = record["trials"][record["chosen"]]
 
     def repeat(threads: int, epochs: int | None = None) -> Figures:
-        with start_worker(worker_command(PEERS[peer]), bench.data, split, threads) as worker:
+        command = worker_command(PEERS[peer])
+        with start_worker(command, bench.data, split, threads, on_gpu) as worker:
             worker.call("ready")
             curve, seconds = timed(list, islice(to_best(worker, split.validation, trial), epochs))
         return {"seconds": seconds, "epochs": len(curve), HEADLINE: max(curve), "threads": threads}
@@ -46,7 +53,7 @@ def race(
         "rcf", {"validate_every": validate_every, "patience": 12, "visit_steps": 0}
     )
     for seed in range(seeds):
-        given = (settings, bench.data, split.train, split.validation, seed, torch.device("cpu"))
+        given = (settings, bench.data, split.train, split.validation, seed, pick_device(device))
         with patch.object(Rcf, "calibrate"):  # it comes after the last validation
             (_, fit), seconds = timed(train_model, "rcf", *given, until=goal)
         best, epochs = max(row[HEADLINE] for row in fit.curve), fit.curve[-1]["epoch"]

@@ -76,13 +76,14 @@ class Worker:
 
 @contextmanager
 def start_worker(
-    command: list[str], data: HeteroData, split: Split, threads: int = 1
+    command: list[str], data: HeteroData, split: Split, threads: int = 1, on_gpu: bool = False
 ) -> Iterator[Worker]:
-    """Run `command` on the training histories and the items' values, on the CPU."""
+    """Run `command` on the training histories and the items' values."""
     # A peer keeps OpenMP's own policy, under which waiting threads spin.
     environment = {key: value for key, value in os.environ.items() if key != "OMP_WAIT_POLICY"}
     environment |= dict.fromkeys(THREAD_COUNTS, str(threads))
-    environment |= {"PYTHONPATH": str(ROOT), "CUDA_VISIBLE_DEVICES": "", "TQDM_DISABLE": "1"}
+    environment |= {"PYTHONPATH": str(ROOT), "TQDM_DISABLE": "1"}
+    environment |= {} if on_gpu else {"CUDA_VISIBLE_DEVICES": ""}
     problem = (rating_problem if split.test.protocol.rates else _ranking_problem)(data, split)
     with tempfile.TemporaryDirectory(prefix="kgrec-peer-") as folder:
         np.savez(Path(folder, PROBLEM_FILE), **problem)

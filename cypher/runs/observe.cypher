@@ -7,11 +7,16 @@ CALL (event) {
   USING INDEX SEEK item:KgItem(load, id)
   MERGE (user:KgUser {load: $load, id: event.user})
   // A history can end in the future, by another machine's clock.
-  WITH item, user, user.name IS NULL AS new, CASE WHEN event.time IS NULL THEN
-    COLLECT { MATCH (user)-[earlier:INTERACTED]->(:KgItem) RETURN max(earlier.time) }[0]
-  END AS latest
+  WITH item, user
+  CALL (user, event) {
+    WITH user WHERE event.time IS NULL
+    MATCH (user)-[earlier:INTERACTED]->(:KgItem)
+    RETURN max(earlier.time) AS latest
+  }
+  WITH item, user, user.name IS NULL AS new, latest
   OPTIONAL MATCH (user)-[known:INTERACTED]->(item)
-  WITH item, user, new, head(collect(known)) AS known,
+  WITH item, user, new, latest, head(collect(known)) AS known
+  WITH item, user, new, known,
        coalesce(event.time, CASE WHEN latest > $now THEN latest END, $now, latest) AS time
   SET user.name = coalesce(user.name, event.user), user.observed = event.seq, user.stale = $stale
   SET user:$($labels)

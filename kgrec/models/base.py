@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import torch
 from torch import Tensor, nn
@@ -17,6 +17,21 @@ from kgrec.models.settings import GradientSettings, Settings
 from kgrec.results.reasons import Basis
 
 Loss = Callable[[torch.Generator], Tensor]
+
+
+@dataclass(frozen=True)
+class Planned:
+    """A loss in two halves, of which a GPU can record and replay the second.
+
+    `plan` gives nested tuples of tensors, which rows of zeros may be added to without effect. It
+    runs beside earlier steps, so it reads no weight. `compute` reads no tensor's value on the host.
+    """
+
+    plan: Callable[[torch.Generator], Any]
+    compute: Callable[[Any, torch.Generator], Tensor]
+
+    def __call__(self, generator: torch.Generator) -> Tensor:
+        return self.compute(self.plan(generator), generator)
 
 
 @dataclass(frozen=True)

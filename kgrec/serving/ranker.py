@@ -15,7 +15,14 @@ from kgrec.data.histories import Histories
 from kgrec.data.id_index import IdIndex
 from kgrec.data.ragged import batches_by_size, pointers
 from kgrec.errors import KgrecError
-from kgrec.evaluation.ranking import blocks, competing, history_blocks, rank_of, top_items
+from kgrec.evaluation.ranking import (
+    block_scale,
+    blocks,
+    competing,
+    history_blocks,
+    rank_of,
+    top_items,
+)
 from kgrec.explain.evidence import Witness
 from kgrec.explain.explainer import Explainer, Listed
 from kgrec.explain.holding_back import held_back
@@ -230,18 +237,18 @@ class Ranker:
         return self.model.predict(rest, torch.zeros_like(item), item).item()
 
     def scored(
-        self, histories: Histories, allowed: Tensor | None, among: Among
+        self, histories: Histories, allowed: Tensor | None, among: Among, on: torch.device = _CPU
     ) -> Iterator[tuple[Tensor, Histories, Tensor, Tensor]]:
-        """For each block: its rows, its histories, their scores and what may be listed."""
-        allowed = (self.eligible if allowed is None else allowed).expand(len(histories), -1)
-        for rows in history_blocks(histories, len(self.eligible)):
+        """For each block: its rows, its histories, and `on` that device its scores and mask."""
+        allowed = (self.eligible if allowed is None else allowed).to(on).expand(len(histories), -1)
+        for rows in history_blocks(histories, len(self.eligible), block_scale(on)):
             block = self.model.encode(
                 histories if len(rows) == len(histories) else histories.select(rows)
             )
-            may = allowed.index_select(0, rows) & self._competing(block, among)
-            scores = self._scores(block)
+            may = allowed.index_select(0, rows.to(on)) & self._competing(block, among, on)
+            scores = self._scores(block, on)
             if self.needs_the_rest(block, among):
-                scores = self._with_seen(scores, block, may)
+                scores = self._with_seen(scores.cpu(), block, may.cpu()).to(on)
             yield rows, block, scores, may
 
     def needs_the_rest(self, histories: Histories, among: Among) -> bool:
@@ -258,30 +265,32 @@ class Ranker:
         choice: Choice | None,
         steering: Steering | None = None,
     ) -> Iterator[tuple[Tensor, Histories, Tensor, Tensor]]:
-        pick = choice or top_items
-        for rows, block, scores, may in self.scored(histories, allowed, among):
+        pick, on = choice or top_items, _CPU if choice or steering else self.model.device
+        for rows, block, scores, may in self.scored(histories, allowed, among, on):
             if steering and len(block.item):
                 asked = block, scores[0], may[0], k, steering
                 scores = steered_scores(self.model, *asked, pick=pick)[None]
             is_reranking = choice is not None and choice.order is not None
-            top = pick(scores * _is_known(block)[:, None] if is_reranking else scores, may, k)
-            yield rows, block, top, scores.gather(1, top.clamp(min=0))
+            top = pick(scores * _is_known(block)[:, None].cpu() if is_reranking else scores, may, k)
+            yield rows, block, top.cpu(), scores.gather(1, top.clamp(min=0)).cpu()
 
-    def _competing(self, histories: Histories, among: Among) -> Tensor:
+    def _competing(self, histories: Histories, among: Among, on: torch.device = _CPU) -> Tensor:
+        eligible = self.eligible.to(on)
         if among == "new" and (offered := self.model.offered(histories)) is not None:
-            return offered.cpu() & self.eligible
-        return competing(histories.to(_CPU), self.eligible, among)
+            return offered.to(on) & eligible
+        return competing(histories.to(on), eligible, among)
 
     def _scores_repeats(self, histories: Histories) -> bool:
         return (self.model.for_later if histories.later else self.model).scores_repeats
 
-    def _scores(self, histories: Histories) -> Tensor:
+    def _scores(self, histories: Histories, on: torch.device = _CPU) -> Tensor:
         """[H, N]. With an empty history to go by, an item's score is its popularity."""
-        scores: Tensor = self.model(histories).cpu()
+        scores: Tensor = self.model(histories).to(on)
         if histories.lengths.all() or isinstance(self.model, Given):
             return scores
         empty = (histories.lengths == 0).nonzero()[:, 0]
-        return scores.index_put((empty,), self._popularity(histories.select(empty)))
+        popularity = self._popularity(histories.select(empty).to(_CPU))
+        return scores.index_put((empty.to(on),), popularity.to(on))
 
     def _popularity(self, histories: Histories) -> Tensor:
         if (newcomers := self.run.newcomers) is None:
@@ -302,6 +311,7 @@ class Ranker:
 
     def _with_seen(self, scores: Tensor, histories: Histories, allowed: Tensor) -> Tensor:
         """Score each allowed history item from the rest of its history, as `why` does."""
+        histories = histories.to(_CPU)
         asked = allowed[histories.row, histories.item]
         rows, items, scores = histories.row[asked], histories.item[asked], scores.clone()
         for part in batches_by_size(histories.lengths[rows], _BLOCK_ENTRIES):

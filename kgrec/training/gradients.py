@@ -46,6 +46,9 @@ class Gradients:
             self._pool = None
             torch.set_num_threads(cores)
 
+    def forget(self) -> None:
+        """Called once the model's buffers may have moved."""
+
     def compute(self, losses: Sequence[Loss]) -> Tensor:
         """Set each weight's `grad` to the mean over the parts, and return their mean loss."""
         seeds = torch.randint(_SEEDS, (len(losses),)).tolist()
@@ -101,7 +104,3 @@ class _Caller(nn.Module):
 
     def forward(self, loss: Callable[[], Tensor]) -> Tensor:
         return loss()
-
-
-def gradients_for(model: GradientModel) -> Gradients:
-    return SharedGradients(model) if processes.count() > 1 else Gradients(model)

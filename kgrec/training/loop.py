@@ -22,7 +22,8 @@ from kgrec.models.base import GradientModel
 from kgrec.models.rating import RatingModel
 from kgrec.terminal import notify, progress
 from kgrec.training.checkpoint import Checkpoint
-from kgrec.training.gradients import gradients_for
+from kgrec.training.gradients import Gradients, SharedGradients
+from kgrec.training.replay import ReplayedGradients
 
 _ROUNDING = 1e-6
 _FINAL_SHARE = 0.2  # of the steps taken beside held-out rows, for the fit on all rows
@@ -61,7 +62,7 @@ class TrainingLoop:
         self.weights: list[Tensor] = list(model.parameters())
         self.averages: list[Tensor] = list(self.kept.parameters())
         self.best_weights = [weight.detach().clone() for weight in self.weights]
-        self.gradients = gradients_for(model)
+        self.gradients = _gradients_for(model)
         self._seed = int(torch.randint(1 << 31, ()))
 
     def run(self, train: Histories, path: Path | None) -> Fit:
@@ -88,15 +89,18 @@ class TrainingLoop:
         with torch.no_grad():
             torch._foreach_copy_(self.averages, self.best_weights)
         self.model.train()
+        self.gradients.forget()
         epochs = max(1, int(_FINAL_SHARE * self.record.epochs))
         with self.gradients.on_all_cores(), progress("Fitting on all rows", epochs) as advance:
             for _ in range(epochs):
                 self._begin_epoch()
+                total = torch.zeros((), device=self.model.device)
                 for loss, share in self._steps(rows):
-                    self._check(loss)
+                    total += loss
                     advance(share)
                     if self._is_late():
                         break
+                self._check(total)
         self.model.zero_grad()
         with torch.no_grad():
             torch._foreach_copy_(self.weights, self.averages)
@@ -188,6 +192,13 @@ def validate(model: GradientModel, holdout: Holdout) -> tuple[float, str, float]
         return -rmse, "rmse", rmse
     rank = target_ranks(model, holdout)
     return full_ndcg(rank, holdout.row), HEADLINE, mean_metrics(rank, holdout.row)[HEADLINE]
+
+
+def _gradients_for(model: GradientModel) -> Gradients:
+    if processes.count() > 1:
+        return SharedGradients(model)
+    is_whole = model.device.type == "cuda" and model.settings.parts == 1
+    return ReplayedGradients(model) if is_whole else Gradients(model)
 
 
 def _say(message: str) -> None:

@@ -39,7 +39,9 @@ def test_the_documented_file_loads_and_the_documented_query_joins_back(database,
     assert output, errors
     assert json.loads(output)["related"] == {"director": 1, "genre": 1, "sequel": 1}
     tables = read_tables(database, find_dataset(database, "films"), derived=False)
-    assert sorted(tables.interactions.fillna({"rating": 0, "time": 0}).to_numpy()[:, :4].tolist()) == [
+    assert sorted(
+        tables.interactions.fillna({"rating": 0, "time": 0}).to_numpy()[:, :4].tolist()
+    ) == [
         ["2", "11", 0, 1719792000],
         ["2", "12", 2, 1704067200],
         ["9007199254740993", "10", 4.5, 86400.5],

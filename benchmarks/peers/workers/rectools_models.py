@@ -41,6 +41,7 @@ Batch = dict[str, Tensor]
 
 AVERAGED_EPOCHS = 2  # the moving average's reach, once training has gone on for long enough
 SCORING_BATCH = 128
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"  # as Lightning chooses for training
 
 
 class WholeHistories(SASRecDataPreparator):
@@ -149,16 +150,16 @@ class Transformer:
     @torch.no_grad()
     def scores(self, histories: Sequences) -> np.ndarray:
         # Like `recommend`, which builds a data frame with a row for every score.
-        net = self.model.lightning_model.average.eval()
+        net = self.model.lightning_model.average.eval().to(DEVICE)
         known = self.data.token[histories.item] != 0
         ptr = np.concatenate([[0], known.cumsum()])[histories.ptr]
         windows = last_windows(ptr, self.model.session_max_len)
         tokens, times = self.data.look_up(windows, histories.item[known], histories.time[known])
         times = torch.cat([times, times[:, -1:]], dim=1)
         items = net.item_model.get_all_embeddings()
-        batches = Batches({"x": tokens, "unix_ts": times}, SCORING_BATCH)
+        batches = Batches({"x": tokens.to(DEVICE), "unix_ts": times.to(DEVICE)}, SCORING_BATCH)
         users = torch.cat([net.encode_sessions(batch, items)[:, -1] for batch in batches])
-        scores = net.similarity_module(users, items[self.data.token]).numpy()
+        scores = net.similarity_module(users, items[self.data.token]).cpu().numpy()
         scores[:, self.data.token == 0] = -np.inf
         return scores
 

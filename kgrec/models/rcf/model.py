@@ -16,7 +16,7 @@ types, H heads for the affinity, and d numbers in a vector.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -29,18 +29,18 @@ from kgrec.data.histories import Histories
 from kgrec.data.ragged import sums
 from kgrec.evaluation.holdout import Holdout
 from kgrec.evaluation.ranking import quality
-from kgrec.models.base import Decomposition, GradientModel, Growth, Loss
+from kgrec.models.base import Decomposition, GradientModel, Growth, Loss, Planned
 from kgrec.models.rcf.cold_items import predict_cold
 from kgrec.models.rcf.encoder import RATING_LEVELS, Context, ContextEncoder
-from kgrec.models.rcf.item_vectors import ItemVectors
-from kgrec.models.rcf.next_item import sample_candidates, softmax_loss
-from kgrec.models.rcf.relations import Candidates, RelationTerms
+from kgrec.models.rcf.item_vectors import Items, ItemVectors
+from kgrec.models.rcf.next_item import Step, softmax_loss
+from kgrec.models.rcf.relations import ByLink, Candidates, RelationTerms, Routes, Sources
 from kgrec.models.rcf.windows import Batch, Windows, epoch, latest
 from kgrec.models.settings import FULL_EASE_RANK, RcfSettings
 from kgrec.models.shared.attention import LR_MULTIPLIER, embedding, first_level, look_up
 from kgrec.models.shared.cooccurrence import Cooccurrence
 from kgrec.models.shared.ease import ItemWeights
-from kgrec.models.shared.noise import Noise, dropout
+from kgrec.models.shared.noise import Noise
 from kgrec.models.shared.relation_task import RelationTask
 from kgrec.ratings import disliked_up_to
 
@@ -49,6 +49,7 @@ UNORDERED_WINDOW = 100_000  # without an order there is no "latest": all of a hi
 # Without an order EASE does most of the work, so it gets a higher rank, within so many cells.
 _EASE_RANK, _EASE_CELLS = 512, 1 << 25
 _TINY = 1e-7
+_PADDING = -1e4  # the score of a candidate without a weight
 _COLD_GAINS = (1.0, 2.0, 4.0, 8.0)
 _COLD_TARGETS = 50  # fewer in validation are too few to choose a gain by
 _BLANKED = 0.1  # of the training windows
@@ -114,12 +115,18 @@ class Rcf(GradientModel):
             return histories
         size = self.settings.window if self.catalogue.ordered else UNORDERED_WINDOW
         windows = latest(histories.to(self.device), size)
-        encoding = self._encode(windows, look_up(self._everything().q, windows.item), None)
+        q, sources = (
+            look_up(self._everything().q, windows.item),
+            Sources.of(self.catalogue, windows),
+        )
+        encoding = self._encode(windows, sources, q, None)
         own = {each.name: getattr(histories, each.name) for each in fields(Histories)}
         return Encoded(**own, encoding=encoding)
 
     def score(self, histories: Histories) -> Tensor:
-        scores = self._sum_terms(self.encode(histories).encoding, self._everything()).T
+        encoding, everything = self.encode(histories).encoding, self._everything()
+        routes = Routes.of(encoding.relations.sources, everything.by_link)
+        scores = self._sum_terms(encoding, everything, routes).T
         if self.ease_weight:
             return self.ease.forward(histories).mul(self.ease_weight).add_(scores)
         return scores
@@ -194,11 +201,13 @@ class Rcf(GradientModel):
         chances = (weight * (settings.negatives / weight.sum())).clamp(max=1)
         batches = list(epoch(train, settings.window, settings.part_size, ordered=ordered))
         targets = sum(count for _, count in batches)
+        can_relate = bool(settings.gamma and self.relation_task.triplets)
         for n, (make_batch, count) in enumerate(batches):
-            gamma = settings.gamma * _RELATION_STEPS * (n // settings.parts % _RELATION_STEPS == 0)
+            relates = can_relate and n // settings.parts % _RELATION_STEPS == 0
             # Nothing is overfitted at first, and dropout would only slow the start.
             ramp = min(1.0, 0.15 + self.epochs_done / _WARM_UP_EPOCHS)
-            yield partial(self._loss, make_batch, chances, gamma, ramp), count / targets
+            plan = partial(self._plan, make_batch, chances, ramp, relates)
+            yield Planned(plan, self._loss), count / targets
 
     def train(self, mode: bool = True) -> Self:
         self._all_items = None
@@ -234,66 +243,71 @@ class Rcf(GradientModel):
         model._place_cold(growth.item.to(self.device) < 0)
         return model
 
-    def _loss(
+    def _plan(
         self,
         make_batch: Callable[[], Batch],
         chances: Tensor,
-        gamma: float,
         ramp: float,
+        relates: bool,
         generator: torch.Generator,
-    ) -> Tensor:
+    ) -> Step:
+        step = Step.of(self.catalogue, make_batch(), chances, ramp, generator)
+        if not relates:
+            return step
+        triplets = self.relation_task.sample(_RELATION_BATCH, generator)
+        return step._replace(relations=(triplets, Items.of(self.catalogue, triplets.item)))
+
+    def _loss(self, step: Step, generator: torch.Generator) -> Tensor:
         """A sampled softmax in the place of the paper's Eq. 8, and the relation task: Eq. 14."""
-        batch, noise = make_batch(), Noise(generator, ramp)
-        items, log_chance, column = sample_candidates(batch, chances, generator)
-        candidates = self._candidates(items, noise)
-        candidates = replace(candidates, popularity=candidates.popularity - log_chance)
-        windows = batch.windows.blanked(_BLANKED, generator)
-        encoding = self._encode(windows, look_up(candidates.q, column.take(windows.item)), noise)
-        scores = self._sum_terms(encoding, candidates)
-        loss = softmax_loss(scores, batch, column) / self.settings.part_size
-        if gamma:
-            q, z = partial(self.q, noise=noise), self.q.of_values
-            loss = loss + gamma * self.relation_task(q, self.x, z, _RELATION_BATCH, generator)
+        noise = Noise(generator, step.ramp)
+        candidates = self._candidates(step.items, step.by_link, noise)
+        correction = step.weight.log().clamp_(min=_PADDING)
+        candidates = candidates._replace(popularity=candidates.popularity + correction)
+        windows = step.windows.blanked(_BLANKED, generator)
+        encoding = self._encode(windows, step.sources, look_up(candidates.q, step.column), noise)
+        scores = self._sum_terms(encoding, candidates, step.routes)
+        loss = softmax_loss(scores, step.targets) / self.settings.part_size
+        if step.relations:
+            triplets, items = step.relations
+            task = self.relation_task(triplets, self.q(items, noise), self.x, self.q.of_values)
+            loss = loss + self.settings.gamma * _RELATION_STEPS * task
         return loss
 
-    def _candidates(self, items: Tensor, noise: Noise | None) -> Candidates:
+    def _candidates(self, items: Items, by_link: ByLink, noise: Noise | None) -> Candidates:
         """The candidate's side of every term."""
-        catalogue, counts = self.catalogue, self.counts.index_select(0, items)
-        ptr, entry = catalogue.links_to.entries(items)
-        link = catalogue.links_to.column.index_select(0, entry)
+        catalogue, counts = self.catalogue, look_up(self.counts, items.item)
         # Rare values say more than common ones, and each value can depart from that.
-        learned = LR_MULTIPLIER * self.strength_bias.index_select(
-            0, self.q.vector.index_select(0, entry)
-        )
-        given = catalogue.rarity.index_select(0, link) * catalogue.share.index_select(0, entry)
+        learned = look_up(self.strength_bias, look_up(catalogue.link_vector, items.link))
+        given = look_up(catalogue.rarity, items.link) * items.share
         if noise is None:  # a candidate in training is never cold
-            given = given * torch.where(counts > 0, 1, self.cold_gain).repeat_interleave(ptr.diff())
-        strength = learned.sigmoid() * (2 * RELATION_SCALE * given)
-        popularity = self.item_bias.index_select(0, items)
+            given = given * look_up(torch.where(counts > 0, 1, self.cold_gain), items.row)
+        strength = (LR_MULTIPLIER * learned).sigmoid() * (2 * RELATION_SCALE * given)
+        popularity = look_up(self.item_bias, items.item)
         popularity = popularity + (0.5 + LR_MULTIPLIER * self.count_bias) * counts.log1p()
-        q = self.q.with_entries(items, ptr, entry, noise)
-        return Candidates(catalogue, q, popularity, ptr, link, strength)
+        return Candidates.of(items, by_link, self.q(items, noise), popularity, strength)
 
-    def _encode(self, windows: Windows, q: Tensor, noise: Noise | None) -> Encoding:
+    def _encode(
+        self, windows: Windows, sources: Sources, q: Tensor, noise: Noise | None
+    ) -> Encoding:
         """q [B, L, d] holds the entries' item vectors."""
         counted = (~(windows.rating <= self.ease.disliked)).float()
         c = q * (((q * q).mean(2, keepdim=True) + _TINY).rsqrt() * counted[:, :, None])
         if noise:
-            c = dropout(c, noise.ramp * self.settings.dropout, noise.generator)
+            c = noise.dropout(c, self.settings.dropout)
         context = self.encoder(windows, c, counted)
         rated = c * look_up(1 + LR_MULTIPLIER * self.rating_vector, context.level)
         r = look_up(1 + LR_MULTIPLIER * self.rating_bias, context.level)
         alpha, w = self.alpha(context.p, self.x), context.w[:, self.settings.heads :].mT
-        terms = RelationTerms(self.catalogue, windows, w, r, alpha[..., 1:].mT, self.settings.rho)
+        terms = RelationTerms(self.catalogue, sources, w, r, alpha[..., 1:].mT, self.settings.rho)
         return Encoding(windows, rated, context, alpha, terms)
 
-    def _sum_terms(self, encoding: Encoding, candidates: Candidates) -> Tensor:
+    def _sum_terms(self, encoding: Encoding, candidates: Candidates, routes: Routes) -> Tensor:
         """Scores [C, B · P], without the matrix B."""
         H = self.settings.heads
         pooled = encoding.context.w[:, :H].transpose(1, 2).flatten(1, 2).bmm(encoding.c)
         user = self._M(encoding, pooled.unflatten(1, (-1, H))).flatten(0, 1)  # [B · P, d]
         scores = candidates.popularity[:, None].addmm(candidates.q, user.T)
-        return encoding.relations.add_to(scores, candidates)
+        return encoding.relations.add_to(scores, candidates, routes)
 
     def _M(self, encoding: Encoding, vectors: Tensor) -> Tensor:
         """[B, P, H, d] to [B, P, d]. Linear in `vectors`, with gates that the context sets."""
@@ -303,11 +317,12 @@ class Rcf(GradientModel):
         return mixed.add((mix.sigmoid()[..., None] * vectors).sum(2), alpha=2)
 
     def _everything(self) -> Candidates:
-        items = torch.arange(self.catalogue.items, device=self.device)
-        if torch.is_grad_enabled():
-            return self._candidates(items, None)
-        self._all_items = self._all_items or self._candidates(items, None)
-        return self._all_items
+        if self._all_items and not torch.is_grad_enabled():
+            return self._all_items
+        items = Items.of(self.catalogue, torch.arange(self.catalogue.items, device=self.device))
+        found = self._candidates(items, ByLink.of(self.catalogue, items), None)
+        self._all_items = None if torch.is_grad_enabled() else found
+        return found
 
     def _fit_ease(self, rows: Histories) -> None:
         # Where there is an order, items that are close in it say most about each other.

@@ -8,109 +8,139 @@ of j's rating. β is taken over the history items that have the value, so all bu
 computed without the candidate, and the cost does not grow with pairs of items.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from kgrec.data.catalogue import Catalogue
-from kgrec.data.ragged import gather_rows, pointers
+from kgrec.data.ragged import gather_rows, pointers, sums
+from kgrec.models.rcf.item_vectors import Items
 from kgrec.models.rcf.windows import Windows
-from kgrec.models.shared.attention import smoothing
+from kgrec.models.shared.attention import look_up, smoothing
 
 _HUB_SHARE = 1 / 50  # of the candidates
 _MAX_HUBS = 64
 
 
-class _ByLink(NamedTuple):
-    hub: Tensor  # [K], a link's column in `hub_strength`, or one past the last
-    hub_strength: Tensor  # [C, hubs]
-    ptr: Tensor  # [K + 1], into `candidate` and `strength`, for the other links
-    candidate: Tensor
-    strength: Tensor
+class ByLink(NamedTuple):
+    """The candidates of each link. A hub has many, and is a dense column. The rest are lists."""
+
+    hubs: Tensor
+    column: Tensor  # [K], a hub's from 1, and 0 for any other link
+    ptr: Tensor  # [K + 1], into `entry`
+    entry: Tensor  # among the candidates' links
+
+    @staticmethod
+    def of(catalogue: Catalogue, items: Items) -> "ByLink":
+        sizes = torch.bincount(items.link, minlength=catalogue.links)
+        largest, hubs = sizes.topk(min(_MAX_HUBS, len(sizes)))
+        hubs = hubs[largest > _HUB_SHARE * len(items.item)]
+        numbers = torch.arange(1, len(hubs) + 1, device=hubs.device)
+        column = torch.zeros_like(sizes).index_copy_(0, hubs, numbers)
+        rare = (look_up(column, items.link) == 0).nonzero()[:, 0]
+        rare = look_up(rare, look_up(items.link, rare).argsort(stable=True))
+        return ByLink(hubs, column, pointers(sizes.index_fill_(0, hubs, 0)), rare)
 
 
-@dataclass(frozen=True)
-class Candidates:
-    """C items to score. The links to candidate c are `ptr[c]:ptr[c + 1]`."""
+class Candidates(NamedTuple):
+    """C items to score."""
 
-    catalogue: Catalogue
+    items: Items
+    by_link: ByLink
     q: Tensor  # [C, d]
     popularity: Tensor  # [C]
-    ptr: Tensor  # [C + 1]
-    link: Tensor
-    strength: Tensor  # strength(v, i), for each of those links
+    strength: Tensor  # strength(v, i), for each of their links
+    hub_strength: Tensor  # the same as [C, hubs]
 
-    @cached_property
-    def by_link(self) -> _ByLink:
-        """Links with many candidates are dense columns, and the rest are lists."""
-        candidate = torch.repeat_interleave(self.ptr.diff())
-        sizes = torch.bincount(self.link, minlength=self.catalogue.links)
-        largest, hubs = sizes.topk(min(_MAX_HUBS, len(sizes)))
-        hubs = hubs[largest > _HUB_SHARE * len(self.q)]
-        hub = torch.full_like(sizes, len(hubs))
-        hub[hubs], sizes[hubs] = torch.arange(len(hubs), device=hub.device), 0
-        dense = self.strength.new_zeros(len(self.q), len(hubs) + 1)
-        dense = dense.index_put((candidate, hub[self.link]), self.strength)[:, :-1].contiguous()
-        rare = (hub[self.link] == len(hubs)).nonzero()[:, 0]
-        rare = rare[self.link[rare].argsort(stable=True)]
-        return _ByLink(hub, dense, pointers(sizes), candidate[rare], self.strength[rare])
+    @staticmethod
+    def of(
+        items: Items, by_link: ByLink, q: Tensor, popularity: Tensor, strength: Tensor
+    ) -> "Candidates":
+        width = len(by_link.hubs) + 1
+        cell = items.row * width + look_up(by_link.column, items.link)
+        dense = sums(strength, cell, len(q) * width).view(-1, width)[:, 1:].contiguous()
+        return Candidates(items, by_link, q, popularity, strength, dense)
+
+
+class Sources(NamedTuple):
+    """A source is one link of one entry, and there are n. A slot is one link in one window."""
+
+    entry: Tensor  # [n], among the B · L
+    slot: Tensor  # [n]
+    real: Tensor  # [n], 0 for padding
+    link: Tensor  # [S]
+    window: Tensor  # [S]
+
+    @staticmethod
+    def of(catalogue: Catalogue, windows: Windows) -> "Sources":
+        (B, L), filled = windows.item.shape, windows.filled.flatten().nonzero()[:, 0]
+        source, link = catalogue.links_from.of(windows.item.take(filled))
+        entry = look_up(filled, source)
+        slots, slot = (link * B + entry // L).unique(return_inverse=True)
+        return Sources(entry, slot, torch.ones_like(slot).float(), slots // B, slots % B)
+
+
+class Routes(NamedTuple):
+    """From each slot whose link is no hub, to each candidate with that link."""
+
+    slot: Tensor
+    entry: Tensor  # among the candidates' links
+    real: Tensor  # 0 for padding
+
+    @staticmethod
+    def of(sources: Sources, by_link: ByLink) -> "Routes":
+        slot, place = gather_rows(by_link.ptr, sources.link)
+        return Routes(slot, look_up(by_link.entry, place), torch.ones_like(slot).float())
 
 
 class RelationTerms:
     """The history's side of the term, for B windows of L entries that are seen from P positions.
 
-    A source is one link of one entry, and there are n. A slot is one link in one window, and there
-    are S. A source's term is its `rated` times its slot's `scale`, times the candidate's strength.
+    A source's term is its `rated` times its slot's `scale`, times the candidate's strength.
     """
 
     def __init__(
         self,
         catalogue: Catalogue,
-        windows: Windows,
+        sources: Sources,
         w: Tensor,
         r: Tensor,
         alpha: Tensor,
         rho: float,
     ) -> None:
         """For the T named types: w [B, T, L, P] and α [B, T, P]. r is [B, L]."""
-        B, T, L, P = w.shape
-        filled = windows.filled.flatten().nonzero()[:, 0]
-        source, link = catalogue.links_from.of(windows.item.take(filled))
-        entry = filled.index_select(0, source)  # [n], among the B · L
-        slots, self.slot = (link * B + entry // L).unique(return_inverse=True)
-        self.link, self.window = slots // B, slots % B  # [S]
-        head = self.window * T + catalogue.link_type.index_select(0, self.link) - 1  # [S]
-
-        self.w = w.reshape(-1, P).index_select(0, head.take(self.slot) * L + entry % L)  # [n, P]
-        self.rated = self.w * r.flatten().index_select(0, entry)[:, None]  # [n, P]
+        (_, T, L, P), self.sources, self._links = w.shape, sources, catalogue.links
+        head = sources.window * T + look_up(catalogue.link_type, sources.link) - 1  # [S]
+        row = head.take(sources.slot) * L + sources.entry % L
+        self.w = look_up(w.reshape(-1, P), row) * sources.real[:, None]  # [n, P]
+        self.rated = self.w * look_up(r.flatten(), sources.entry)[:, None]  # [n, P]
         self.smoothing = smoothing(self._by_slot(self.w), rho)  # [S, P]
-        self.scale = alpha.reshape(-1, P).index_select(0, head) * self.smoothing  # [S, P]
-        self._sources, self._links = (entry, link), catalogue.links
+        self.scale = look_up(alpha.reshape(-1, P), head) * self.smoothing  # [S, P]
 
-    def add_to(self, scores: Tensor, candidates: Candidates) -> Tensor:
+    def add_to(self, scores: Tensor, candidates: Candidates, routes: Routes) -> Tensor:
         """The scores [C, B · P], which it overwrites, plus all terms."""
-        value, by_link = self.scale * self._by_slot(self.rated), candidates.by_link
-        P, hubs = value.shape[1], by_link.hub_strength.shape[1]
+        value, window = self.scale * self._by_slot(self.rated), self.sources.window
+        P, hubs = value.shape[1], candidates.hub_strength.shape[1]
         B = scores.shape[1] // P
-        cell = by_link.hub.index_select(0, self.link) * B + self.window
+        cell = look_up(candidates.by_link.column, self.sources.link) * B + window
         dense = value.new_zeros((hubs + 1) * B, P).index_add_(0, cell, value).view(-1, B * P)
-        slot, place = gather_rows(by_link.ptr, self.link)
-        row = by_link.candidate.index_select(0, place) * B + self.window.index_select(0, slot)
-        terms = value.index_select(0, slot) * by_link.strength.index_select(0, place)[:, None]
-        scores = scores.addmm_(by_link.hub_strength, dense[:hubs])
+        row = look_up(candidates.items.row, routes.entry) * B + look_up(window, routes.slot)
+        strength = look_up(candidates.strength, routes.entry) * routes.real
+        terms = look_up(value, routes.slot) * strength[:, None]
+        scores = scores.addmm_(candidates.hub_strength, dense[1:])
         # Not in place: on a view, that would cost the backward pass several copies of the scores.
         return scores.view(-1, P).index_add(0, row, terms).view_as(scores)
 
     def of_paths(self, entry: Tensor, link: Tensor) -> tuple[Tensor, Tensor]:
         """β, and the term before the candidate's strength, for some sources. P must be 1."""
-        keys = self._sources[0] * self._links + self._sources[1]  # rising
+        sources = self.sources
+        keys = sources.entry * self._links + sources.link.take(sources.slot)  # rising
         source = torch.searchsorted(keys, entry * self._links + link)
-        slot = self.slot.take(source)
+        slot = sources.slot.take(source)
         beta = self.w.take(source) * self.smoothing.take(slot)
         return beta, self.rated.take(source) * self.scale.take(slot)
 
     def _by_slot(self, terms: Tensor) -> Tensor:
-        return terms.new_zeros(len(self.link), terms.shape[1]).index_add_(0, self.slot, terms)
+        slots = terms.new_zeros(len(self.sources.link), terms.shape[1])
+        return slots.index_add_(0, self.sources.slot, terms)

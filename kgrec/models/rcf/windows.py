@@ -1,7 +1,6 @@
 """Stretches of histories as padded blocks, to score from and to train on."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -16,8 +15,7 @@ from kgrec.models.shared.noise import uniform
 _PADDING = 8  # a training window is padded to a multiple of this
 
 
-@dataclass(frozen=True)
-class Windows:
+class Windows(NamedTuple):
     """B stretches of L entries, from each of which P predictions are made."""
 
     item: Tensor  # [B, L]
@@ -29,11 +27,8 @@ class Windows:
 
     def blanked(self, share: float, generator: torch.Generator) -> "Windows":
         """Some windows lose their ratings and some their times, as a typed history has neither."""
-        if self.rating.isnan().all() and self.time.isnan().all():
-            return self
         draw = uniform((len(self.item), 1), generator) / share
-        return replace(
-            self,
+        return self._replace(
             rating=self.rating.masked_fill(draw < 1, torch.nan),
             time=self.time.masked_fill((draw > 0.2) & (draw < 1.2), torch.nan),
         )
@@ -47,8 +42,7 @@ class Seen(NamedTuple):
     since: Tensor
 
 
-@dataclass(frozen=True)
-class Batch:
+class Batch(NamedTuple):
     windows: Windows
     target: Tensor  # [B, P]
     asked: Tensor  # [B, P], False for padding

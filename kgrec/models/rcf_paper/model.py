@@ -141,10 +141,11 @@ class PaperRcf(GradientModel):
         m = self._m(self._projections(), train, row, item)
         y = self._predict(m, item, generator).view(-1, 2)
         loss = -(F.logsigmoid(y[:, 0] - y[:, 1]) * valid).mean()  # Eq. 8
-        if not self.settings.gamma:
+        if not (self.settings.gamma and self.relation_task.triplets):
             return loss
-        q, z = (partial(F.embedding, weight=table) for table in (self.q, self.z))
-        relation_loss: Tensor = self.relation_task(q, self.x, z, len(user), generator)
+        triplets = self.relation_task.sample(len(user), generator)
+        q, z = F.embedding(triplets.item, self.q), partial(F.embedding, weight=self.z)
+        relation_loss: Tensor = self.relation_task(triplets, q, self.x, z)
         return loss + self.settings.gamma * relation_loss  # Eq. 14
 
     @torch.no_grad()

@@ -8,7 +8,14 @@ from torch import Tensor
 
 class Noise(NamedTuple):
     generator: torch.Generator
-    ramp: float  # the share of each dropout rate that applies
+    ramp: Tensor  # [1], the share of each dropout rate that applies
+
+    def kept(self, shape: tuple[int, ...], rate: float) -> Tensor:
+        """1 or 0."""
+        return uniform(shape, self.generator).ge_(self.ramp * rate)
+
+    def dropout(self, values: Tensor, rate: float) -> Tensor:
+        return values * self.kept(values.shape, rate).div_(1 - self.ramp * rate)
 
 
 def uniform(shape: tuple[int, ...], generator: torch.Generator) -> Tensor:

@@ -1,14 +1,22 @@
 """RCF's second task: keep the item relations in the embeddings (Eq. 10 to 13)."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from kgrec.data.catalogue import Catalogue
+from kgrec.models.shared.attention import look_up
 
 Lookup = Callable[[Tensor], Tensor]
+
+
+class Triplets(NamedTuple):
+    item: Tensor  # [3 · size]: i, j and j⁻ of each in turn
+    link: Tensor
+    weight: Tensor  # in the mean, or 0 where the triplet is none
 
 
 class RelationTask(nn.Module):
@@ -21,8 +29,8 @@ class RelationTask(nn.Module):
         self.triplets_before = nn.Buffer(triplets, persistent=False)
         self.triplets = int(triplets[-1]) if len(triplets) else 0
 
-    def sample(self, size: int, generator: torch.Generator) -> tuple[Tensor, ...]:
-        """(i, link, j, j⁻, valid): uniform over the triplets, which are never listed."""
+    def sample(self, size: int, generator: torch.Generator) -> Triplets:
+        """Uniform over the triplets, which are never listed. There must be some."""
         catalogue, device = self.catalogue, self.triplets_before.device
         triplet = torch.randint(self.triplets, (size,), generator=generator, device=device)
         source = torch.searchsorted(self.triplets_before, triplet, right=True)
@@ -30,17 +38,13 @@ class RelationTask(nn.Module):
         from_end = self.triplets_before[source] - triplet
         j = catalogue.targets.column[catalogue.targets.ptr[link + 1] - from_end]
         negative = torch.randint(catalogue.items, (size,), generator=generator, device=device)
-        return i, link, j, negative, (i != j) & ~catalogue.targets.has(link, negative)
+        valid = (i != j) & ~catalogue.targets.has(link, negative)
+        return Triplets(torch.stack([i, j, negative], 1).flatten(), link, valid / size)
 
-    def forward(
-        self, q: Lookup, x: Tensor, z: Lookup, size: int, generator: torch.Generator
-    ) -> Tensor:
-        """L_rel over `size` triplets, from item vectors q, types x [T, d] and value vectors z."""
-        if not self.triplets:
-            return x.new_zeros(())
-        i, link, j, negative, valid = self.sample(size, generator)
-        r = F.embedding(self.catalogue.link_type[link], x)
-        r = r + z(self.catalogue.link_vector[link])  # Eq. 10
-        q_i, q_j, q_negative = q(torch.cat([i, j, negative])).chunk(3)
+    def forward(self, triplets: Triplets, q: Tensor, x: Tensor, z: Lookup) -> Tensor:
+        """L_rel, from the vectors q of the triplets' items, types x [T, d] and value vectors z."""
+        r = look_up(x, self.catalogue.link_type.take(triplets.link))
+        r = r + z(self.catalogue.link_vector.take(triplets.link))  # Eq. 10
+        q_i, q_j, q_negative = q[: 3 * len(r)].view(len(r), 3, -1).unbind(1)
         margin = (q_i * r * (q_j - q_negative)).sum(1)  # Eq. 11
-        return -(F.logsigmoid(margin) * valid).mean()  # Eq. 12
+        return -(F.logsigmoid(margin) * triplets.weight).sum()  # Eq. 12

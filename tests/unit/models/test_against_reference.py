@@ -8,7 +8,7 @@ from synthetic import scrambled, small_tables
 from kgrec.data.export import to_heterodata
 from kgrec.data.histories import Histories
 from kgrec.models.rcf import relations, windows
-from kgrec.models.rcf.next_item import softmax_loss
+from kgrec.models.rcf.next_item import Targets, softmax_loss
 from kgrec.models.rcf_paper import pair_attention, pair_kernel
 from kgrec.models.shared.cooccurrence import Cooccurrence
 from kgrec.models.shared.ease import ItemWeights
@@ -97,8 +97,10 @@ def test_training_scores_a_target_as_serving_would_without_it(ordered):
     for make_batch, _ in windows.epoch(train, 5, 40, ordered=ordered):
         batch = make_batch()
         shown = batch.windows
-        encoding = model._encode(shown, everything.q[shown.item], None)
-        scores = model._sum_terms(encoding, everything).view(40, *shown.item.shape)
+        sources = relations.Sources.of(model.catalogue, shown)
+        encoding = model._encode(shown, sources, everything.q[shown.item], None)
+        routes = relations.Routes.of(sources, everything.by_link)
+        scores = model._sum_terms(encoding, everything, routes).view(40, *shown.item.shape)
         visible = shown.visible.expand(len(shown.item), -1, -1)
         for b, p in batch.asked.nonzero().tolist():
             columns = [c[b, visible[b, p]] for c in (shown.item, shown.rating, shown.time)]
@@ -124,7 +126,11 @@ def test_the_loss_is_a_softmax_over_the_unseen_items(ordered):
             assert (target in seen) != ordered
             among = [item for item in range(40) if item == target or item not in seen]
             slow = slow + holder[0][among, b, p].logsumexp(0) - holder[0][target, b, p]
-        assert_same(holder, softmax_loss(holder[0].flatten(1) + 0, batch, torch.arange(40)), slow)
+        assert_same(
+            holder,
+            softmax_loss(holder[0].flatten(1) + 0, Targets.of(batch, torch.arange(40))),
+            slow,
+        )
 
 
 @pytest.mark.parametrize(("users", "items"), [(24, 40), (60, 16)])
@@ -144,9 +150,10 @@ def test_relation_triplets_hold_and_their_negatives_do_not():
     data = to_heterodata(tables)
     model = scrambled("rcf-paper", data, Histories.of(data), dim=8)
     links = Links(tables, data, model.catalogue)
-    *columns, valid = model.relation_task.sample(300, torch.Generator())
+    items, through, weight = model.relation_task.sample(300, torch.Generator())
+    valid = weight > 0
     assert valid.sum() > 150
-    for i, link, j, negative in torch.stack(columns, 1)[valid].tolist():
+    for link, i, j, negative in torch.stack([through, *items.view(-1, 3).T], 1)[valid].tolist():
         row = model.catalogue.link_vector[link]
         assert row in [links.row[shared] for shared in links.between(i, j)]
         assert row not in [links.row[shared] for shared in links.between(i, negative)]

@@ -15,7 +15,8 @@ from kgrec.models.rcf.next_visit.network import AXIS_HEADS, LATENT_HEADS, Gates,
 from kgrec.models.shared.attention import look_up
 
 _KIND_OF_HEAD = [head * KINDS // AXIS_HEADS for head in range(AXIS_HEADS)]
-_AT_ONCE = 1 << 15  # scores, so that their hidden units stay in the cache
+# Scores, so that their hidden units stay in a CPU's cache, or fill a GPU.
+_AT_ONCE, _ON_A_GPU = 1 << 15, 1 << 23
 
 
 class Scoring:
@@ -128,7 +129,7 @@ class Scoring:
     def _gated(self) -> tuple[Tensor, Tensor]:
         """[H, C] each: the sum of the gated terms, and the factor on it."""
         gates, attention, parts = self.gates, self.attention, []
-        step = max(1, _AT_ONCE // len(self.candidates))
+        step = max(1, (_ON_A_GPU if self.candidates.is_cuda else _AT_ONCE) // len(self.candidates))
         for rows in (slice(first, first + step) for first in range(0, len(self.histories), step)):
             terms = torch.stack([term[rows] for term in (*self._latent, self._values)], 2)
             gain = F.pad(attention.gain[rows, None, :LATENT_HEADS], (0, 1), value=1)
