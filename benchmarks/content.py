@@ -7,8 +7,8 @@ from torch import Tensor
 from torch.nn import functional as F
 from torch_geometric.data import HeteroData
 
-from kgrec.data.export import HAS
 from kgrec.data.histories import Histories
+from kgrec.data.layout import HAS
 from kgrec.evaluation.holdout import Split
 from kgrec.evaluation.ranking import Scorer, quality, target_ranks
 

@@ -1,33 +1,46 @@
 """The latency of serving: from Python, from Cypher and over HTTP.
 
-The histories are those of randomly drawn users, with their ratings, sent as a stranger's. The HTTP
-client runs on the same cores as the service.
+The histories are the last 20 items of randomly drawn users, with their ratings, sent as a
+stranger's. The HTTP client runs on the same cores as the service.
 """
 
 import asyncio
-import json
 import random
 import re
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import cycle
-from math import isnan
+from itertools import chain, cycle, islice, product
+from math import inf, isnan
+from urllib.parse import urlencode
 
 import aiohttp
+import uvloop
 
 import kgrec
-from benchmarks.timing import Figures, latency, percentiles, print_table
+from benchmarks.timing import Figures, latency, percentiles, print_table, timed
 from kgrec.graph.connection.database import connect
 from kgrec.graph.datasets import find_dataset
 from kgrec.graph.read.export import list_users
 from kgrec.graph.read.lookup import find_histories
 
-_RATE = 200  # requests a second
-_SAMPLE = 500
-_CLIENTS = 16
+_SAMPLE, _HISTORY = 500, 20
+_CLIENTS, _WRITERS = 4, 8
+_BARE = """
+import fastapi, socket, sys, uvicorn
+app = fastapi.FastAPI()
+@app.get("/")
+async def bare():
+    return {}
+listener = socket.create_server(("127.0.0.1", 0))
+listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+print(f"Serving nothing at http://127.0.0.1:{listener.getsockname()[1]}", file=sys.stderr)
+uvicorn.Server(uvicorn.Config(app, access_log=False, log_level="warning")).run([listener])
+"""
+
+Request = tuple[str, object]  # an address, and what is posted to it or None
 
 
 def print_latencies(dataset: str, seconds: float) -> None:
@@ -37,15 +50,18 @@ def print_latencies(dataset: str, seconds: float) -> None:
         everyone = sorted(list_users(db, current))
         users = random.Random(0).sample(everyone, min(_SAMPLE, len(everyone)))
         requests = [
-            {"history": list(own.items), "ratings": [None if isnan(r) else r for r in own.ratings]}
+            {
+                "history": own.items[-_HISTORY:],
+                "ratings": [None if isnan(r) else r for r in own.ratings[-_HISTORY:]],
+            }
             for own in find_histories(db, current, users).values()
         ]
         items = [request["history"][0] for request in requests]
         calls = {
-            "recommend for a history": (lambda r: recommender.recommend(**r).to_dict(), requests),
-            "recommend for a user": (lambda user: recommender.recommend(user).to_dict(), users),
-            "why": (lambda user: recommender.why(user, items[0]).to_dict(), users),
-            "similar": (lambda item: recommender.similar(item).to_dict(), items),
+            "recommend for a history": (lambda r: recommender.recommend(**r), requests),
+            "recommend for a user": (lambda user: recommender.recommend(user), users),
+            "why": (lambda user: recommender.why(user, items[0]), users),
+            "similar": (lambda item: recommender.similar(item), items),
             "the why query": (
                 lambda user: db.run("browser/why", dataset=dataset, user=user, item=None),
                 users,
@@ -53,15 +69,25 @@ def print_latencies(dataset: str, seconds: float) -> None:
             "observe": (lambda pair: recommender.observe(*pair), zip(users, items, strict=True)),
         }
         rows = {name: latency(*call, seconds) for name, call in calls.items()}
+    with service("-c", _BARE) as home:
+        rows["HTTP: a bare FastAPI route"] = _over_http(home, [("/", None)], seconds)
     with service() as home:
-        bodies = [json.dumps(request).encode() for request in requests]
-        rows |= asyncio.run(_over_http(f"{home}/recommend", bodies, seconds))
+        stored = [(f"/recommend?{urlencode({'user': user})}", None) for user in users]
+        typed = [("/recommend", request) for request in requests]
+        pairs = product(dict.fromkeys(items), users)
+        events = [("/observe", {"user": user, "item": item}) for item, user in islice(pairs, 9999)]
+        rows |= {
+            "HTTP: a typed history": _over_http(home, typed, seconds),
+            "HTTP: a stored user, the first time": _over_http(home, stored, 0),
+            "HTTP: a stored user": _over_http(home, stored, seconds),
+            f"HTTP: observe, {_WRITERS} writers": _over_http(home, events, seconds, _WRITERS),
+        }
     print_table(f"Serving {dataset}", rows)
 
 
 @contextmanager
-def service() -> Iterator[str]:
-    command = [sys.executable, "-m", "kgrec", "serve", "--port=0"]
+def service(*arguments: str) -> Iterator[str]:
+    command = [sys.executable, *(arguments or ("-m", "kgrec", "serve", "--port=0"))]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             for line in process.stderr:
@@ -74,33 +100,28 @@ def service() -> Iterator[str]:
             process.terminate()
 
 
-async def _over_http(url: str, bodies: list[bytes], seconds: float) -> dict[str, Figures]:
-    clock, upcoming = time.perf_counter, cycle(bodies)
-    async with aiohttp.ClientSession(headers={"Content-Type": "application/json"}) as session:
+def _over_http(
+    home: str, requests: Sequence[Request], seconds: float, clients: int = _CLIENTS
+) -> Figures:
+    """Round and round after a warm-up or, without `seconds`, each request once."""
+    clock, upcoming = time.perf_counter, cycle(requests) if seconds else iter(requests)
 
-        async def send(due: float) -> float:
-            async with session.post(url, data=next(upcoming), raise_for_status=True) as response:
-                await response.read()
-            return clock() - due
+    async def client(end: float) -> list[float]:
+        times = []
+        async with aiohttp.ClientSession(home, raise_for_status=True) as session:
+            for address, body in upcoming:
+                started, send = clock(), session.post if body else session.get
+                async with send(address, json=body) as response:
+                    await response.read()
+                times.append(clock() - started)
+                if clock() > end:
+                    break
+        return times
 
-        async def keep_sending(seconds: float) -> list[float]:
-            end, times = clock() + seconds, []
-            while clock() < end:
-                times.append(await send(clock()))
-            return times
+    async def together(end: float) -> list[float]:
+        return [*chain(*await asyncio.gather(*(client(end) for _ in range(clients))))]
 
-        await asyncio.gather(*(keep_sending(seconds / 10) for _ in range(_CLIENTS)))  # to warm up
-        rows = {}
-        for count in (1, 4, _CLIENTS):
-            clients = await asyncio.gather(*(keep_sending(seconds) for _ in range(count)))
-            times = [taken for client in clients for taken in client]
-            rows[f"HTTP, {count} at once"] = percentiles(times) | {"a second": len(times) / seconds}
-
-        # Random arrivals that wait for no answer, each timed from when it was due.
-        draw, due, sent = random.Random(0), clock(), []
-        for _ in range(int(_RATE * seconds)):
-            due += draw.expovariate(_RATE)
-            await asyncio.sleep(due - clock())
-            sent.append(asyncio.create_task(send(due)))
-        rows[f"HTTP, {_RATE} random arrivals a second"] = percentiles(await asyncio.gather(*sent))
-    return rows
+    if seconds:
+        uvloop.run(together(clock() + seconds / 2))
+    times, taken = timed(uvloop.run, together(clock() + (seconds or inf)))
+    return percentiles(times) | {"a second": len(times) / taken}

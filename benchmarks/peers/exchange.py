@@ -18,8 +18,8 @@ from torch_geometric.data import HeteroData
 from benchmarks.peers.environments import python_for
 from benchmarks.peers.settings import Peer
 from benchmarks.peers.workers.protocol import HISTORIES_FILE, PROBLEM_FILE, SCORES_FILE, SEED
-from kgrec.data.export import HAS
 from kgrec.data.histories import Histories
+from kgrec.data.layout import HAS
 from kgrec.errors import KgrecError
 from kgrec.evaluation.holdout import Holdout, Split
 from kgrec.evaluation.ranking import rank_holdout

@@ -11,10 +11,9 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
-from torch_geometric.data import HeteroData
 
-from kgrec.data.export import HAS, INTERACTED, RELATED, REPEATED
 from kgrec.data.histories import Histories
+from kgrec.data.layout import HAS, INTERACTED, RELATED, REPEATED, Graph
 from kgrec.data.ragged import gather_rows, pointers, spans
 from kgrec.domains import LATENT
 
@@ -88,7 +87,7 @@ class Catalogue(nn.Module):
     share: Tensor  # for each entry of `links_to`, 1 / √(the item's links of that type)
     rarity: Tensor  # [K], from 0 for a link to all items to 1 for a link to one
 
-    def __init__(self, data: HeteroData, *, relations: bool = True) -> None:
+    def __init__(self, data: Graph, *, relations: bool = True) -> None:
         super().__init__()
         self.items: int = data["item"].num_nodes
         self.users: int = data["user"].num_nodes
@@ -165,7 +164,7 @@ class Catalogue(nn.Module):
         return Paths(query, entry, link, pair)
 
 
-def without_histories(data: HeteroData, *, keep_users: bool) -> HeteroData:
+def without_histories(data: Graph, *, keep_users: bool) -> Graph:
     """What a run needs of its export: no interaction, no derived edge and no text."""
     bare = data.edge_subgraph(
         {

@@ -6,15 +6,11 @@ import torch
 from torch import Tensor
 from torch_geometric.data import HeteroData
 
+from kgrec.data.layout import HAS, INTERACTED, RELATED, REPEATED
 from kgrec.data.stores import Export
 from kgrec.events import history_order, repeats_of
 from kgrec.kinds import with_goal_first
 from kgrec.tables import Tables
-
-INTERACTED = ("user", "interacted", "item")
-REPEATED = ("user", "repeated", "item")  # only where a pair has several events
-HAS = ("item", "has", "value")
-RELATED = ("item", "related", "item")
 
 
 def to_heterodata(tables: Tables) -> HeteroData:

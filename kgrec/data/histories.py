@@ -2,21 +2,18 @@
 
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from kgrec.data.layout import INTERACTED, REPEATED, Graph
 from kgrec.data.ragged import gather_rows, order_within, pointers, spans
 from kgrec.ratings import Scale, read_scale
 
-if TYPE_CHECKING:
-    from torch_geometric.data import HeteroData
-
 NO_USER = -1
 GOAL, IN_BASKET = 0, -1  # among the kinds of event. Those above 0 are the others.
-_INTERACTED, _REPEATED = ("user", "interacted", "item"), ("user", "repeated", "item")
 _MIXER = 2_654_435_761
 
 
@@ -69,11 +66,11 @@ class Histories:
     groups: Tensor | None = None  # [H, attributes], those that the user is in, or -1
 
     @staticmethod
-    def of(data: "HeteroData") -> "Histories":
-        edges, earlier = data[_INTERACTED], None
+    def of(data: Graph) -> "Histories":
+        edges, earlier = data[INTERACTED], None
         (user, item), users = edges.edge_index, data["user"].num_nodes
-        if _REPEATED in data.edge_types:
-            events = data[_REPEATED]
+        if REPEATED in data.edge_types:
+            events = data[REPEATED]
             keys, order = ((user << 32) + item).sort()
             entry = order[
                 torch.searchsorted(keys, (events.edge_index[0] << 32) + events.edge_index[1])
@@ -246,5 +243,5 @@ def _standing(entry: Tensor, rating: Tensor) -> Tensor:
     return rating[place.cummax(0).values]
 
 
-def scale_of(data: "HeteroData") -> Scale | None:
-    return read_scale(data[_INTERACTED].rating, getattr(data, "rating_scale", None))
+def scale_of(data: Graph) -> Scale | None:
+    return read_scale(data[INTERACTED].rating, getattr(data, "rating_scale", None))

@@ -9,11 +9,10 @@ from itertools import chain, repeat
 import numpy as np
 import torch
 from torch import Tensor
-from torch_geometric.data import HeteroData
 
 from kgrec.data.catalogue import ITSELF, NO_LINK, Catalogue, Incidence
-from kgrec.data.export import HAS
 from kgrec.data.histories import GOAL, IN_BASKET, NO_USER, Earlier, Histories
+from kgrec.data.layout import HAS, Graph
 from kgrec.domains import LATENT, REPEAT
 from kgrec.errors import KgrecError
 from kgrec.kinds import BASKET
@@ -26,7 +25,7 @@ Link = tuple[str, str | None, str | None, bool]
 
 
 class IdIndex:
-    def __init__(self, data: HeteroData, catalogue: Catalogue, goal: str = "") -> None:
+    def __init__(self, data: Graph, catalogue: Catalogue, goal: str = "") -> None:
         """`goal` is the dataset's, for a run from before it had kinds of event."""
         self._data, self._catalogue = data, catalogue
         self.domain: str = data.domain

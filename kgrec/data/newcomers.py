@@ -16,9 +16,9 @@ import pandas as pd
 from safetensors import safe_open
 from safetensors.numpy import save_file
 from scipy.sparse import csr_array
-from torch_geometric.data import HeteroData
 
 from kgrec.data.histories import Histories
+from kgrec.data.layout import Graph
 from kgrec.data.likes import FEWEST
 
 _SMALLEST_GROUP, _RANGES = 2 * FEWEST, 6
@@ -57,7 +57,7 @@ class Newcomers:
     weight: float = 0.0
 
     @classmethod
-    def of(cls, data: HeteroData, rows: Histories) -> "Newcomers":
+    def of(cls, data: Graph, rows: Histories) -> "Newcomers":
         """The prior and the weight are those that do best for a fifth of the users, left out."""
         ids, names = data["item"].ids, getattr(data, "user_attributes", [])
         cells = np.ones(len(rows.item), np.float32), rows.item.numpy(), rows.ptr.numpy()

@@ -36,3 +36,10 @@ def batches_by_size(sizes: Tensor, limit: int) -> tuple[Tensor, ...]:
 
 def sums(terms: Tensor, row: Tensor, rows: int) -> Tensor:
     return terms.new_zeros(rows).index_add_(0, row, terms)
+
+
+def reduced(values: Tensor, row: Tensor, how: str, rows: int | None = None) -> Tensor:
+    """The "sum", "mean", "amin" or "amax" of each row's values, and 0 for a row without any."""
+    if rows is None:
+        rows = int(row.max()) + 1 if len(row) else 0
+    return values.new_zeros(rows).scatter_reduce_(0, row, values, how, include_self=False)

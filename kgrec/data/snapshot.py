@@ -2,24 +2,25 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
-from torch_geometric.data import HeteroData
 
-from kgrec.data.stores import Export
+from kgrec.data.layout import GLOBAL, Graph, Stores
 from kgrec.errors import KgrecError
 from kgrec.files import check_format, replacing
 
+if TYPE_CHECKING:
+    from torch_geometric.data import HeteroData
+
 FORMAT = 2  # 1 has no repeats, and reads as it is
-_GLOBAL = "_global_store"  # HeteroData.to_dict's name for the attributes of the whole graph
 _PLAIN = "plain"
 
 
-def save_snapshot(data: HeteroData, path: Path | str) -> None:
+def save_snapshot(data: Graph, path: Path | str) -> None:
     tensors: dict[str, Tensor] = {}
     plain: dict[str, Any] = {}
     for store, attributes in data.to_dict().items():
@@ -35,7 +36,17 @@ def save_snapshot(data: HeteroData, path: Path | str) -> None:
         save_file(tensors, draft, metadata={"kgrec-snapshot": str(FORMAT)})
 
 
-def load_snapshot(path: Path | str) -> HeteroData:
+def load_snapshot(path: Path | str) -> "HeteroData":
+    from kgrec.data.stores import Export
+
+    data = Export()  # its `from_dict` would make PyG's plain stores
+    for store, attributes in read_stores(path).to_dict().items():
+        for name, value in attributes.items():
+            (data if store == GLOBAL else data[store])[name] = value
+    return data
+
+
+def read_stores(path: Path | str) -> Stores:
     if not Path(path).is_file():
         raise KgrecError(f"There is no snapshot at {path}. Make one with `kgrec export --out`.")
     try:
@@ -47,9 +58,9 @@ def load_snapshot(path: Path | str) -> HeteroData:
         raise KgrecError(
             f"{path} is cut short or is not a kgrec snapshot. Make one with `kgrec export --out`."
         ) from error
-    data = Export()
+    data = Stores()
     for key, value in attributes.items():
         store, name = key.split("/")
         owner = tuple(store.split(".")) if "." in store else store
-        (data if owner == _GLOBAL else data[owner])[name] = value
+        setattr(data[owner], name, value)
     return data

@@ -3,7 +3,8 @@
 import numpy as np
 import torch
 from torch import Tensor
-from torch_geometric.utils import scatter
+
+from kgrec.data.ragged import reduced
 
 CUTOFFS = (5, 10, 20)
 HEADLINE = "ndcg@10"
@@ -16,13 +17,13 @@ def per_user(rank: Tensor, row: Tensor | None = None) -> dict[str, Tensor]:
     Without `row` each user has one target. Where some have several, there is recall too.
     """
     rank, row = rank.double(), torch.arange(len(rank)) if row is None else row
-    targets, best = torch.bincount(row), scatter(rank, row, reduce="min")
+    targets, best = torch.bincount(row), reduced(rank, row, "amin")
     found: dict[str, Tensor] = {}
     for k in CUTOFFS:
         hit = (best <= k).double()
         found |= {f"hr@{k}": hit, f"mrr@{k}": hit / best, f"ndcg@{k}": _ndcg(rank, row, k)}
         if len(targets) < len(rank):
-            found[f"recall@{k}"] = scatter((rank <= k).double(), row) / targets
+            found[f"recall@{k}"] = reduced((rank <= k).double(), row, "sum") / targets
     return found
 
 
@@ -38,7 +39,7 @@ def full_ndcg(rank: Tensor, row: Tensor) -> float:
 def _ndcg(rank: Tensor, row: Tensor, k: int) -> Tensor:
     targets = torch.bincount(row).clamp(max=k)
     ideal = (1 / torch.log2(torch.arange(2, int(targets.max()) + 2).double())).cumsum(0)
-    gains: Tensor = scatter((rank <= k) / torch.log2(rank + 1), row)
+    gains = reduced((rank <= k) / torch.log2(rank + 1), row, "sum")
     return gains / ideal[targets - 1]
 
 

@@ -5,7 +5,6 @@ from typing import Protocol
 import numpy as np
 import torch
 from torch import Tensor
-from torch_geometric.utils import scatter
 
 from kgrec.data.histories import Histories
 from kgrec.errors import KgrecError
@@ -41,7 +40,12 @@ def resampled_metrics(errors: Tensor, user: Tensor) -> dict[str, np.ndarray]:
     into fewer groups first, which leaves the variance of a mean as it is.
     """
     terms = torch.stack([errors.square().mean(0), errors.abs().mean(0), torch.ones(len(user))], 1)
-    sums = scatter(terms, user % _MAX_CLUSTERS).numpy()
+    cluster = user % _MAX_CLUSTERS
+    sums = (
+        terms.new_zeros(int(cluster.max()) + 1, *terms.shape[1:])
+        .index_add_(0, cluster, terms)
+        .numpy()
+    )
     even = np.full(len(sums), 1 / len(sums))
     drawn = np.random.default_rng(0).multinomial(len(sums), even, RESAMPLES)
     squared, absolute, count = (drawn @ sums).T

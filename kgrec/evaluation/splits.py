@@ -4,12 +4,10 @@ from dataclasses import replace
 
 import torch
 from torch import Tensor
-from torch_geometric.data import HeteroData
-from torch_geometric.utils import scatter
 
-from kgrec.data.export import INTERACTED
 from kgrec.data.histories import Histories, scale_of
-from kgrec.data.ragged import pointers
+from kgrec.data.layout import INTERACTED, Graph
+from kgrec.data.ragged import pointers, reduced
 from kgrec.errors import KgrecError
 from kgrec.evaluation.holdout import Holdout, RatingHoldout, Split
 from kgrec.evaluation.next_visit import has_visits, split_by_visit
@@ -20,7 +18,7 @@ HELD_OUT_SHARE = 0.1  # of the interactions in a time cut, and of the items in a
 MIN_HELD_OUT = 2
 
 
-def with_default_split(protocol: Protocol, data: HeteroData) -> Protocol:
+def with_default_split(protocol: Protocol, data: Graph) -> Protocol:
     """A given test of one item for each user is leave-one-out, whose rules pick the validation."""
     if protocol.split:
         return replace(protocol, split=SplitKind(protocol.split))
@@ -36,7 +34,7 @@ def with_default_split(protocol: Protocol, data: HeteroData) -> Protocol:
     return replace(protocol, split=SplitKind.LAST if data.ordered else SplitKind.RANDOM)
 
 
-def make_split(data: HeteroData, protocol: Protocol | None = None) -> Split:
+def make_split(data: Graph, protocol: Protocol | None = None) -> Split:
     protocol = with_default_split(protocol or Protocol(), data)
     histories = Histories.of(data)
     if protocol.split in (SplitKind.LAST, SplitKind.TIME) and not data[INTERACTED].test.any():
@@ -92,11 +90,11 @@ def _up_to_the_goal(histories: Histories) -> Histories:
         return histories
     events, entry = histories.unmerged()
     place = torch.arange(len(entry))
-    last = scatter(place * events.taken, entry, reduce="max")
+    last = reduced(place * events.taken, entry, "amax")
     return events.where(~histories.taken[entry] | (place <= last[entry])).merged()
 
 
-def _given(data: HeteroData) -> tuple[Tensor, Tensor]:
+def _given(data: Graph) -> tuple[Tensor, Tensor]:
     """The entries that the source holds out: for validation, and for the test."""
     test = data[INTERACTED].test
     return data[INTERACTED].get("valid", test) & ~test, test
@@ -199,7 +197,7 @@ def _cold_items(
 
 
 def _ratings(
-    data: HeteroData,
+    data: Graph,
     histories: Histories,
     recency: Tensor,
     protocol: Protocol,
@@ -254,7 +252,7 @@ def _two_parts(shuffled: Tensor, size: int, length: int) -> Tensor:
 
 def _before(histories: Histories, target: Tensor) -> Tensor:
     """The entries that are older than their history's one target."""
-    age: Tensor = scatter(histories.age * target, histories.row, dim_size=len(histories))
+    age = reduced(histories.age * target, histories.row, "sum", len(histories))
     return histories.age > age[histories.row]
 
 
@@ -263,7 +261,7 @@ def _highest(owner: Tensor, priority: Tensor, among: Tensor) -> Tensor:
     entries = among.nonzero()[:, 0]
     for key in (priority, torch.arange(len(among))):  # of equals, the last
         own, value = owner[entries], key[entries]
-        entries = entries[value == scatter(value, own, reduce="max")[own]]
+        entries = entries[value == reduced(value, own, "amax")[own]]
     return torch.zeros_like(among).index_fill(0, entries, True)
 
 

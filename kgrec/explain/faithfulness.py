@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torch_geometric.utils import scatter
 
 from kgrec.data.catalogue import NO_LINK
 from kgrec.data.histories import Histories
-from kgrec.data.ragged import order_within, spans
+from kgrec.data.ragged import order_within, reduced, spans
 from kgrec.errors import KgrecError
 from kgrec.evaluation.ranking import blocks, rank_of, unseen
 from kgrec.explain.attribution import Attribution, attribute, typical_items
@@ -98,10 +97,10 @@ def _priorities(
     entry = asked.ptr[found.query] + found.entry - block.ptr[row[found.query]]
     return {
         # Paths come strongest first, by lift or, from a model that is not exact, by attention.
-        "reasons": scatter(-torch.arange(len(entry)), entry, dim_size=entries, reduce="max"),
+        "reasons": reduced(-torch.arange(len(entry)), entry, "amax", entries),
         "random": torch.rand(entries, generator=generator),
         "recent": -asked.age,
-        "attention": scatter(found.attention, entry, dim_size=entries, reduce="max"),
+        "attention": reduced(found.attention, entry, "amax", entries),
     }
 
 

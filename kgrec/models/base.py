@@ -7,10 +7,10 @@ from typing import Any, ClassVar, Literal, Self
 
 import torch
 from torch import Tensor, nn
-from torch_geometric.data import HeteroData
 
 from kgrec.data.catalogue import ITSELF, Catalogue, Paths
 from kgrec.data.histories import Histories
+from kgrec.data.layout import Graph
 from kgrec.errors import KgrecError
 from kgrec.evaluation.holdout import Holdout
 from kgrec.models.settings import GradientSettings, Settings
@@ -40,7 +40,7 @@ class Growth:
 
     item: Tensor
     vector: Tensor
-    data: HeteroData
+    data: Graph
 
 
 @dataclass(frozen=True)

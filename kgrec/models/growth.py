@@ -5,14 +5,13 @@ from copy import copy
 import pandas as pd
 import torch
 from torch import Tensor
-from torch_geometric.data import HeteroData
 
 from kgrec.data.catalogue import Catalogue
-from kgrec.data.export import HAS, RELATED
+from kgrec.data.layout import HAS, RELATED, Graph
 from kgrec.models.base import Growth, Model
 
 
-def grow(model: Model, old: HeteroData, new: HeteroData) -> Model:
+def grow(model: Model, old: Graph, new: Graph) -> Model:
     """`model`, which was built on `old`, for the items of `new`.
 
     Items and values are matched by id. A relation type that the model has not met is passed over.
@@ -28,7 +27,7 @@ def grow(model: Model, old: HeteroData, new: HeteroData) -> Model:
         return model.grown(after, Growth(item, torch.cat([value, directions]), new))
 
 
-def _with_types(data: HeteroData, types: list[str]) -> HeteroData:
+def _with_types(data: Graph, types: list[str]) -> Graph:
     number = _positions(data.relation_types, types)
     value_type, edge_type = number[data["value"].type], number[data[RELATED].type]
     kept = {HAS: value_type[data[HAS].edge_index[1]] >= 0, RELATED: edge_type >= 0}
@@ -38,7 +37,7 @@ def _with_types(data: HeteroData, types: list[str]) -> HeteroData:
     return data
 
 
-def _value_keys(catalogue: Catalogue, data: HeteroData) -> list[str]:
+def _value_keys(catalogue: Catalogue, data: Graph) -> list[str]:
     ids, shared = data["value"].ids, slice(catalogue.values)
     links = zip(
         catalogue.link_type[shared].tolist(), catalogue.link_label[shared].tolist(), strict=True

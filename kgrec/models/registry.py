@@ -3,26 +3,16 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from importlib.metadata import entry_points
-
-from torch_geometric.data import HeteroData
+from pkgutil import resolve_name
 
 from kgrec.data.catalogue import Catalogue
-from kgrec.data.export import INTERACTED
+from kgrec.data.layout import INTERACTED, Graph
 from kgrec.errors import KgrecError
 from kgrec.evaluation.protocol import Protocol, SplitKind
 from kgrec.evaluation.splits import with_default_split
 from kgrec.models.base import Model
-from kgrec.models.baselines.ease import Ease
-from kgrec.models.baselines.factors import Factors
-from kgrec.models.baselines.popular import Popular
-from kgrec.models.baselines.trending import Repeat, Trending
 from kgrec.models.given import GIVEN, Given, GivenSettings
-from kgrec.models.hybrid.model import Hybrid
-from kgrec.models.hybrid.paper import PaperHybrid
 from kgrec.models.hybrid.settings import HybridSettings, PaperHybridSettings
-from kgrec.models.rating import RatingModel
-from kgrec.models.rcf.both import RcfWithVisits
-from kgrec.models.rcf_paper.model import PaperRcf
 from kgrec.models.settings import (
     EaseSettings,
     FactorSettings,
@@ -36,9 +26,17 @@ from kgrec.models.settings import (
 
 @dataclass(frozen=True)
 class Recipe:
-    build: type[Model]
+    model: type[Model] | str  # ours are imported when needed, since some take PyG or numba
     settings: type[Settings]
     presets: Mapping[str, object] = field(default_factory=dict)
+
+    @property
+    def build(self) -> type[Model]:
+        return (
+            resolve_name(f"{__package__}.{self.model}")
+            if isinstance(self.model, str)
+            else self.model
+        )
 
 
 _GROUP = "kgrec.models"
@@ -46,24 +44,28 @@ _COLLABORATIVE = {"relations": "none", "head": "dot", "max_norm": False, "weight
 _ITEM_BASED = _COLLABORATIVE | {"user_vector": False, "tied": False}
 
 MODELS = {
-    "rcf": Recipe(RcfWithVisits, RcfSettings),
-    "rcf-paper": Recipe(PaperRcf, PaperSettings),
-    "hybrid": Recipe(Hybrid, HybridSettings),
-    "hybrid-paper": Recipe(PaperHybrid, PaperHybridSettings),
-    "popular": Recipe(Popular, Settings),
-    "trending": Recipe(Trending, Settings),
-    "repeat": Recipe(Repeat, Settings),
-    "ease": Recipe(Ease, EaseSettings),
-    "ease-recent": Recipe(Ease, EaseSettings, {"recency": True}),
+    "rcf": Recipe("rcf.both:RcfWithVisits", RcfSettings),
+    "rcf-paper": Recipe("rcf_paper.model:PaperRcf", PaperSettings),
+    "hybrid": Recipe("hybrid.model:Hybrid", HybridSettings),
+    "hybrid-paper": Recipe("hybrid.paper:PaperHybrid", PaperHybridSettings),
+    "popular": Recipe("baselines.popular:Popular", Settings),
+    "trending": Recipe("baselines.trending:Trending", Settings),
+    "repeat": Recipe("baselines.trending:Repeat", Settings),
+    "ease": Recipe("baselines.ease:Ease", EaseSettings),
+    "ease-recent": Recipe("baselines.ease:Ease", EaseSettings, {"recency": True}),
     "mf": Recipe(
-        PaperRcf, PaperSettings, _COLLABORATIVE | {"history": False, "second_level": False}
+        "rcf_paper.model:PaperRcf",
+        PaperSettings,
+        _COLLABORATIVE | {"history": False, "second_level": False},
     ),
-    "fism": Recipe(PaperRcf, PaperSettings, _ITEM_BASED | {"second_level": False}),
-    "nais": Recipe(PaperRcf, PaperSettings, _ITEM_BASED),
-    "biases": Recipe(Factors, FactorSettings, {"dim": 0, "biases": True}),
-    "pmf": Recipe(Factors, FactorSettings),
+    "fism": Recipe(
+        "rcf_paper.model:PaperRcf", PaperSettings, _ITEM_BASED | {"second_level": False}
+    ),
+    "nais": Recipe("rcf_paper.model:PaperRcf", PaperSettings, _ITEM_BASED),
+    "biases": Recipe("baselines.factors:Factors", FactorSettings, {"dim": 0, "biases": True}),
+    "pmf": Recipe("baselines.factors:Factors", FactorSettings),
 }
-RATING_MODELS = [name for name, recipe in MODELS.items() if issubclass(recipe.build, RatingModel)]
+RATING_MODELS = ["hybrid", "hybrid-paper", "biases", "pmf"]
 
 
 def recipe_of(name: str) -> Recipe:
@@ -96,7 +98,7 @@ def parse_variant(text: str) -> tuple[str, Settings]:
     return name, settings_for(name, parse_pairs(pairs.split(",") if pairs else ()))
 
 
-def protocol_for(names: Iterable[str], data: HeteroData, protocol: Protocol | None) -> Protocol:
+def protocol_for(names: Iterable[str], data: Graph, protocol: Protocol | None) -> Protocol:
     """Rating models on rated data are tested on ratings, unless a ranking is asked for."""
     protocol, rankers = protocol or Protocol(), [n for n in names if n not in RATING_MODELS]
     if protocol.rates and rankers:
@@ -109,7 +111,7 @@ def protocol_for(names: Iterable[str], data: HeteroData, protocol: Protocol | No
     return replace(protocol, split=SplitKind.RATINGS)
 
 
-def build_model(name: str, data: HeteroData, settings: Settings) -> Model:
+def build_model(name: str, data: Graph, settings: Settings) -> Model:
     """An untrained model. It is shown the catalogue, and none of the interactions in `data`."""
     relations = getattr(settings, "relations", None) != "none"
     return recipe_of(name).build(Catalogue(data, relations=relations), settings)

@@ -6,13 +6,11 @@ from itertools import compress
 
 import numpy as np
 import pandas as pd
-from torch_geometric.data import HeteroData
 
 from kgrec.data.catalogue import without_histories
-from kgrec.data.export import HAS, RELATED
 from kgrec.data.histories import Histories
+from kgrec.data.layout import HAS, RELATED, Graph
 from kgrec.errors import KgrecError
-from kgrec.exporting import export_catalogue
 from kgrec.graph.connection.database import Database
 from kgrec.graph.datasets import Dataset
 from kgrec.graph.publish.runs import published_run
@@ -41,9 +39,11 @@ def ranker_of(db: Database, dataset: Dataset, run: Run) -> Ranker:
     """A run on the catalogue as it is now: with added and changed items, less the retired."""
     check_fits(run.info, dataset)
     if dataset.fingerprint != run.info.fingerprints[0]:
+        from kgrec.exporting import export_catalogue  # imports PyG
+
         now = export_catalogue(db, dataset)
         if _facts(run.catalogue, dataset.retired) != _facts(now, dataset.retired):
-            now["user"].update(run.catalogue["user"].to_dict())
+            now["user"].update(run.catalogue.to_dict()["user"])
             now.event_kinds = run.model.catalogue.kinds
             model = grow(run.model, run.catalogue, now)
             run = replace(run, model=model, catalogue=without_histories(now, keep_users=True))
@@ -77,7 +77,7 @@ def recommend_users(
         yield from ranker.recommend(batch, histories, PUBLISHED_ITEMS)
 
 
-def _facts(data: HeteroData, retired: Sequence[str]) -> tuple[object, ...]:
+def _facts(data: Graph, retired: Sequence[str]) -> tuple[object, ...]:
     """The items with their details, their values and their given edges, but for the retired."""
     items, values, types = data["item"], data["value"], data.relation_types
     ids, kept = np.array(items.ids, object), ~pd.Index(items.ids).isin(retired)

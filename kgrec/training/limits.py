@@ -5,15 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
-from torch_geometric.data import HeteroData
 
 from kgrec import memory
-from kgrec.data.export import INTERACTED
+from kgrec.data.layout import INTERACTED, Graph
 from kgrec.errors import KgrecError
 
 
 @contextmanager
-def within_memory(data: HeteroData) -> Iterator[None]:
+def within_memory(data: Graph) -> Iterator[None]:
     copies = int(os.environ.get("LOCAL_WORLD_SIZE", 1))  # each process of `torchrun` holds all
     nodes = data["item"].num_nodes + data["value"].num_nodes
     memory.check_training(data[INTERACTED].num_edges, nodes, copies)

@@ -3,8 +3,8 @@
 from typing import Any
 
 import torch
-from torch_geometric.data import HeteroData
 
+from kgrec.data.layout import Graph
 from kgrec.evaluation.holdout import Split
 from kgrec.evaluation.summary import summarize_ranks
 from kgrec.models.base import Model
@@ -16,12 +16,12 @@ _EASE_RANK = 1024  # a full EASE would take longer than the run itself on a larg
 Metrics = dict[str, dict[str, float]]
 
 
-def fit_baseline(variant: str, data: HeteroData, split: Split, device: torch.device) -> Model:
+def fit_baseline(variant: str, data: Graph, split: Split, device: torch.device) -> Model:
     return train_model(*parse_variant(variant), data, split.train, split.validation, 0, device)[0]
 
 
 def against_rivals(
-    model: Model, data: HeteroData, split: Split, device: torch.device
+    model: Model, data: Graph, split: Split, device: torch.device
 ) -> tuple[Metrics, dict[str, Any]]:
     """Metrics and details: of the rival that tests best, and of both with repeats counted."""
     test, ease = split.test, "ease-recent" if data.ordered else "ease"

@@ -13,14 +13,13 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor
-from torch_geometric.data import HeteroData
 
 from kgrec.data.catalogue import without_histories
-from kgrec.data.export import RELATED
 from kgrec.data.histories import Histories, scale_of
+from kgrec.data.layout import GLOBAL, RELATED, Graph
 from kgrec.data.likes import Likes
 from kgrec.data.newcomers import Newcomers
-from kgrec.data.snapshot import load_snapshot, save_snapshot
+from kgrec.data.snapshot import read_stores, save_snapshot
 from kgrec.errors import KgrecError
 from kgrec.evaluation.holdout import Split
 from kgrec.evaluation.next_visit import has_visits
@@ -51,7 +50,7 @@ _NEWCOMERS_FILE = "newcomers.safetensors"
 class Run:
     info: RunInfo
     model: Model
-    catalogue: HeteroData  # the export without anyone's history
+    catalogue: Graph  # the export without anyone's history
     likes: Likes | None = None  # format 1 has none
     newcomers: Newcomers | None = None  # only for data with kinds of event or users' attributes
 
@@ -93,14 +92,14 @@ def forget_in(folder: Path, users: Collection[str]) -> None:
 
 
 def users_in(folder: Path) -> list[str]:
-    return list(load_snapshot(folder / _CATALOGUE_FILE)["user"].ids)
+    return list(read_stores(folder / _CATALOGUE_FILE)["user"].ids)
 
 
 def load_run(folder: Path, device: torch.device) -> Run:
     info = read_info(folder)
     recipe_of(info.model)  # its package may be missing, which is no damage
     try:
-        catalogue = load_snapshot(folder / _CATALOGUE_FILE)
+        catalogue = read_stores(folder / _CATALOGUE_FILE)
         info.settings = migrated_settings(info.settings)
         with torch.random.fork_rng(devices=[]):
             model = build_model(info.model, catalogue, settings_for(info.model, info.settings))
@@ -122,7 +121,7 @@ def load_run(folder: Path, device: torch.device) -> Run:
 
 
 def train_run(
-    data: HeteroData,
+    data: Graph,
     name: str,
     model_name: str,
     settings: Settings,
@@ -177,7 +176,7 @@ def train_run(
     return replace(run, info=run.info.model_copy(update=record))
 
 
-def new_run(data: HeteroData, name: str, model_name: str, model: Model) -> Run:
+def new_run(data: Graph, name: str, model_name: str, model: Model) -> Run:
     """Of a model that has had all rows, and with no record of a training."""
     info = RunInfo(
         name=name,
@@ -207,15 +206,15 @@ def new_run(data: HeteroData, name: str, model_name: str, model: Model) -> Run:
 
 
 def baseline_metrics(
-    name: str, data: HeteroData, split: Split, device: torch.device
+    name: str, data: Graph, split: Split, device: torch.device
 ) -> dict[str, float]:
     return summarize(fit_baseline(name, data, split, device), split)[0]
 
 
-def digest_of(data: HeteroData) -> str:
+def digest_of(data: Graph) -> str:
     """The same for two exports only if all that a training can read of them is."""
     digest, given = hashlib.sha256(), data.to_dict()
-    whole, edges = given.pop("_global_store"), given.pop(RELATED)
+    whole, edges = given.pop(GLOBAL), given.pop(RELATED)
     kept, labels = ~edges["derived"], [*whole["relation_values"], None]
     # Derived edges are not read, and their labels would shift the numbers of the others'.
     given[RELATED] = {

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import torch
-from torch_geometric.data import HeteroData
 
 from kgrec import processes
 from kgrec.data.histories import Histories
+from kgrec.data.layout import Graph
 from kgrec.evaluation.holdout import Holdout
 from kgrec.models.base import GradientModel, Model
 from kgrec.models.registry import build_model
@@ -72,7 +72,7 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
 def new_model(
     name: str,
     settings: Settings,
-    data: HeteroData,
+    data: Graph,
     train: Histories,
     validation: Holdout,
     device: torch.device,
@@ -85,7 +85,7 @@ def new_model(
 def train_model(
     name: str,
     settings: Settings,
-    data: HeteroData,
+    data: Graph,
     train: Histories,
     validation: Holdout,
     seed: int,

@@ -9,7 +9,7 @@ import pytest
 from synthetic import small_tables
 
 import kgrec
-from kgrec.data.export import RELATED
+from kgrec.data.layout import RELATED
 from kgrec.graph.connection.database import connect
 
 QUICK = ("--set", "epochs=2", "--set", "dim=8")

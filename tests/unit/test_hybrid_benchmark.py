@@ -10,7 +10,8 @@ from benchmarks import bench
 from benchmarks.hybrid_paper import ABLATIONS, as_in_the_paper, hybrid_paper
 from benchmarks.peers.exchange import rating_problem
 from kgrec import Protocol
-from kgrec.data.export import INTERACTED, to_heterodata
+from kgrec.data.export import to_heterodata
+from kgrec.data.layout import INTERACTED
 from kgrec.errors import KgrecError
 
 

@@ -18,7 +18,8 @@ from benchmarks.peers.workers.softmax_loss import softmax_loss
 from benchmarks.peers.workers.windows import PADDING, covering_windows, last_windows
 from benchmarks.race import to_best
 from kgrec import Protocol
-from kgrec.data.export import INTERACTED, to_heterodata
+from kgrec.data.export import to_heterodata
+from kgrec.data.layout import INTERACTED
 from kgrec.errors import KgrecError
 from kgrec.evaluation.splits import make_split
 from kgrec.tables import Tables

@@ -13,7 +13,8 @@ from torch_geometric.transforms import RandomLinkSplit, ToUndirected
 from visits import shop
 
 import kgrec
-from kgrec.data.export import INTERACTED, RELATED, to_heterodata
+from kgrec.data.export import to_heterodata
+from kgrec.data.layout import INTERACTED, RELATED
 from kgrec.tables import Tables
 
 

@@ -4,7 +4,8 @@ from safetensors.torch import save_file
 from synthetic import small_tables
 
 from kgrec import KgrecError, load_snapshot, save_snapshot
-from kgrec.data.export import HAS, INTERACTED, RELATED, to_heterodata
+from kgrec.data.export import to_heterodata
+from kgrec.data.layout import HAS, INTERACTED, RELATED
 from kgrec.training.run import digest_of
 
 

@@ -6,7 +6,8 @@ import torch
 from synthetic import small_tables
 
 from kgrec import KgrecError, Protocol, Tables
-from kgrec.data.export import INTERACTED, to_heterodata
+from kgrec.data.export import to_heterodata
+from kgrec.data.layout import INTERACTED
 from kgrec.evaluation.splits import make_split
 
 

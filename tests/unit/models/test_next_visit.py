@@ -102,14 +102,8 @@ def test_a_saved_run_scores_the_same_and_holds_no_event(run):
     run.info.name = "visits"
     loaded, histories = load_run(run.save(), torch.device("cpu")), later(shop())
     assert torch.equal(loaded.model(histories), run.model(histories))
-    assert (
-        sum(
-            loaded.catalogue[kind].num_edges
-            for kind in loaded.catalogue.edge_types
-            if kind[0] == "user"
-        )
-        == 0
-    )
+    edges = loaded.catalogue.to_dict().items()
+    assert [e["edge_index"].numel() for kind, e in edges if kind[0] == "user"] == [0]
 
 
 def test_scores_stand_when_the_catalogue_changes(run):

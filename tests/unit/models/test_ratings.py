@@ -10,8 +10,9 @@ from rated import ITEMS, rated_tables
 from synthetic import planted_tables, quick_settings, small_tables, trained
 
 from kgrec.api.experiments import compare, tune
-from kgrec.data.export import INTERACTED, to_heterodata
+from kgrec.data.export import to_heterodata
 from kgrec.data.histories import NO_USER, Histories
+from kgrec.data.layout import INTERACTED
 from kgrec.errors import KgrecError
 from kgrec.evaluation.protocol import Protocol, SplitKind
 from kgrec.evaluation.ratings import error_metrics

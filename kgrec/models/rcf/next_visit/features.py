@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torch_geometric.utils import scatter
 
 from kgrec.data.catalogue import Catalogue
 from kgrec.data.histories import GOAL, Histories
-from kgrec.data.ragged import sums
+from kgrec.data.ragged import reduced, sums
 from kgrec.data.visits import DAY, VISIT_GAP, Visits
 from kgrec.models.rcf.next_visit.tastes import Tastes, tastes_of
 from kgrec.models.shared.trend import ALL, LIKED, ON_RETURN, OPINION, REPEATS, Counts, Trend
@@ -119,15 +118,14 @@ def _of_histories(histories: Histories, trend: Trend, kinds: int) -> tuple[Tenso
     ago, back = now[events.row] - day, visits.age[visits.of_event].float()
 
     def latest(values: Tensor) -> Tensor:
-        least: Tensor = scatter(values, entry, dim_size=E, reduce="min")
-        return least
+        return reduced(values, entry, "amin", E)
 
     since, first = latest(ago), -latest(-ago)
-    away, tenure = (scatter(ago, events.row, dim_size=H, reduce=how) for how in ("min", "max"))
+    away, tenure = (reduced(ago, events.row, how, H) for how in ("amin", "amax"))
     times, own_visits = sums(torch.ones_like(ago), entry, E), visits.counts.clamp(min=1).float()
     period = (first - since) / (times - 1).clamp(min=1)
     opinion = 3 * trend.opinion(histories.rating)
-    usual = scatter(opinion, row, dim_size=H, reduce="mean")
+    usual = reduced(opinion, row, "mean", H)
     size = visits.ptr.diff().float()
     last_size = sums(size * (visits.age == 0), visits.row, H).clamp(min=1)
     recent_visits = (1 - _VISIT_DECAY**own_visits) / (1 - _VISIT_DECAY)
@@ -180,5 +178,5 @@ def _position(histories: Histories) -> Tensor:
     starts = torch.ones_like(histories.row, dtype=torch.bool)
     starts[1:] = (histories.row.diff() != 0) | (histories.time.diff() != 0)
     moment = starts.cumsum(0) - 1
-    middle: Tensor = scatter(histories.age + 0.5, moment, reduce="mean")
+    middle = reduced(histories.age + 0.5, moment, "mean")
     return middle[moment]
