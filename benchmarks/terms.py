@@ -1,6 +1,7 @@
 """What each term of the next-visit score adds: the model is fitted again without it."""
 
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from statistics import geometric_mean
 from typing import Any
 from unittest.mock import patch
@@ -13,13 +14,17 @@ from benchmarks.next_visit import DATASETS, VISIT
 from benchmarks.timing import print_table
 from kgrec.evaluation.comparison import standings_on
 from kgrec.evaluation.metrics import HEADLINE
-from kgrec.models.rcf.next_visit.network import AXIS_HEADS, Network
-from kgrec.models.rcf.next_visit.scoring import Scoring
+from kgrec.models.rcf.next_visit.network import AXIS_HEADS, Mass, Network
 from kgrec.models.shared import trend
 
 
 def _no_filters(_: Network, audiences: Any) -> torch.Tensor:
     return audiences.variance.new_zeros(AXIS_HEADS, audiences.variance.shape[1])
+
+
+def _no_odds(*given: Any, value_mass: Any = Network.value_mass) -> Mass:
+    mass = value_mass(*given)
+    return replace(mass, odds=0 * mass.odds)
 
 
 # For each row: the variant, and what is taken out of the model.
@@ -28,11 +33,11 @@ _WITHOUT: dict[str, tuple[str, AbstractContextManager[Any]]] = {
     "the audiences' axes": ("rcf", patch.object(Network, "filters", _no_filters)),
     "the neighbours": ("rcf", patch.object(Network, "saturated", lambda _, mass: 0 * mass)),
     "all relations": ("rcf:relations=none", nullcontext()),
-    "lasting taste": ("rcf", patch.object(Scoring, "_odds", torch.zeros(()))),
+    "lasting taste": ("rcf", patch.object(Network, "value_mass", _no_odds)),
     "the second level": ("rcf:second_level=false", nullcontext()),
     "the trust": (
         "rcf",
-        patch.object(Network, "trust", lambda _, terms, __: terms[..., 0] * 0 + 1),
+        patch.object(Network, "trust", lambda _, terms, total, *__: total * 0 + 1),
     ),
 }
 

@@ -50,4 +50,4 @@ CALL (event) {
   }
   RETURN new
 }
-RETURN count(CASE WHEN new THEN 1 END) AS new_users
+RETURN collect(CASE WHEN new THEN event.user END) AS new_users

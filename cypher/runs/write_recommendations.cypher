@@ -9,7 +9,8 @@ USING INDEX SEEK item:KgItem(load, id)
 WITH user, item, entry.properties AS top
 CREATE (user)-[edge:RECOMMENDED]->(item)
 SET edge = top {
-  .*, run: $run, caption: '#' + toString(top.rank) + ' score ' + toString(round(top.score, 2))
+  .*, run: $run, stamp: $stamp,
+  caption: '#' + toString(top.rank) + ' score ' + toString(round(top.score, 2))
 }
 // Browser can caption only a stored edge, so each part of the score that it draws gets one.
 FOREACH (part IN CASE top.basis WHEN 'contribution' THEN [

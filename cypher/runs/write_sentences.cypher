@@ -2,4 +2,4 @@
 UNWIND $told AS pair
 MATCH ()-[edge:RECOMMENDED]->()
 WHERE elementId(edge) = pair[0]
-SET edge.sentence = pair[1]
+SET edge.sentence = pair[1], edge.stamp = $stamp

@@ -17,6 +17,7 @@ from kgrec.graph.datasets import (
     find_dataset,
     list_datasets,
     reading,
+    save_dataset,
 )
 from kgrec.graph.publish.runs import RunNode, published_run, stored_runs
 from kgrec.graph.read.lookup import unknown_user, user_id
@@ -244,6 +245,8 @@ def forget(
                     current = removal.erase_user(transaction, current, user)
                 if retired:
                     removal.retire_items(transaction, current, list(retired))
+                if nodes or stored:
+                    save_dataset(transaction, current, erasures=current.erasures + 1)
     if users:
         _erase_from_runs(current, users)
     return forgotten

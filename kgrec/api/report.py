@@ -53,7 +53,8 @@ def report(
         ranker = ranker_for(db, current, run)
         info, faithful = ranker.run.info, None
         if not info.metrics:
-            raise KgrecError(f"The lists of {info.name} were given, so it has no test to report.")
+            cause = "no newer rows could give one" if info.start else "its lists were given"
+            raise KgrecError(f"{info.name} has no test to report: {cause}.")
         with suppress(KgrecError):  # every history is too short to remove items from
             faithful = faithfulness(users=_FAITHFULNESS_USERS, dataset=current.name, run=info.name)
         page = render(
@@ -77,11 +78,13 @@ def report(
 def _beside_baselines(info: RunInfo, data: HeteroData) -> dict[str, dict[str, float]]:
     """The run's test metrics, then those of other runs on its split, and the baselines'."""
     metrics, protocol = {info.name: info.metrics["test"]}, info.protocol
+    recorded = {f"{protocol.baseline} (baseline)": info.metrics[protocol.baseline]}
+    if info.start:  # no other run has had its test
+        return metrics | recorded
     for other in store.list_runs(info.dataset):
-        if (other.digest, other.protocol) == (info.digest, protocol):
+        if (other.digest, other.protocol, other.start) == (info.digest, protocol, None):
             metrics[other.name] = other.metrics["test"]
     name = "pmf" if protocol.rates else "ease-recent" if data.ordered else "ease"
-    recorded = {f"{protocol.baseline} (baseline)": info.metrics[protocol.baseline]}
     if info.details.get("rival") == "trending":
         recorded["trending (baseline)"] = info.metrics["rival"]
     if digest_of(data) == info.digest:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
+import torch
 from torch_geometric.data import HeteroData
 
 from kgrec import processes
@@ -15,6 +16,7 @@ from kgrec.errors import KgrecError
 from kgrec.evaluation.protocol import Protocol
 from kgrec.exporting import Snapshot, export_dataset, training_data
 from kgrec.graph.connection.database import Database, connect
+from kgrec.graph.connection.failures import DatabaseError
 from kgrec.graph.datasets import Dataset, find_dataset, reading
 from kgrec.graph.publish import runs as graph_runs
 from kgrec.graph.read.export import list_users
@@ -28,6 +30,7 @@ from kgrec.publishing.publish import publish_run
 from kgrec.serving.loading import check_fits, run_for
 from kgrec.terminal import notify
 from kgrec.training import store
+from kgrec.training.continuing import continue_run, obstacle, without_latest
 from kgrec.training.devices import pick_device
 from kgrec.training.run import Run, digest_of, forget_in, load_run, train_run
 from kgrec.training.store import RunInfo
@@ -63,11 +66,15 @@ def train(
     protocol: Protocol | None = None,
     device: str | None = None,
     publish: bool = True,
+    from_published: bool = False,
 ) -> Trained:
     """Export, fit, evaluate, save and publish. From a snapshot, no database is touched.
 
-    A training that was interrupted goes on from its checkpoint.
+    A training that was interrupted goes on from its checkpoint. With `from_published`, it goes on
+    from the published run and its settings if it can, which is far sooner.
     """
+    if from_published and (snapshot is not None or processes.count() > 1):
+        raise KgrecError("--from-published goes with neither --snapshot nor torchrun.")
     chosen, on = settings_for(model, settings or {}), pick_device(device)
     started = time.perf_counter()
     data = training_data(dataset, snapshot)
@@ -79,12 +86,17 @@ def train(
             stored = graph_runs.stored_runs(db, find_dataset(db, data.dataset))
         in_graph = [record.name for record in stored.values()]
     name = store.new_name(data.dataset, model, run, in_graph)
+    start = _published(data, model, on) if from_published else None
+    if start and not settings:
+        chosen = settings_for(model, start.info.given or {})
     notify(f"Training {model} on {data.dataset} ({on})")
     protocol = protocol_for([model], data, protocol)
     digest = digest_of(data)
     job = model, _all_that_is_set(chosen), seed, protocol, on.type, processes.count()
     checkpoint = store.checkpoint_file(data.dataset, digest, *job)
-    trained = train_run(data, name, model, chosen, protocol, seed, on, checkpoint=checkpoint)
+    trained = (start and _continued(start, data, chosen, name, seed)) or train_run(
+        data, name, model, chosen, protocol, seed, on, checkpoint=checkpoint
+    )
     info, first = trained.info, processes.is_first()
     if first:
         if run is None:  # another command may have taken the name meanwhile
@@ -138,6 +150,32 @@ def publish(
         _erase_forgotten(db, current, loaded)
         publish_run(db, current, loaded)
     return loaded.info
+
+
+def _published(data: HeteroData, model: str, device: torch.device) -> Run | None:
+    with connect() as db:
+        try:
+            run = run_for(db, find_dataset(db, data.dataset), None, str(device))
+        except DatabaseError:
+            raise
+        except KgrecError:
+            notify("Starting afresh: no published run opens on this machine.")
+            return None
+    if run.info.model != model:
+        notify(f"Starting afresh: {run.info.name} is no run of {model}.")
+    return run if run.info.model == model else None
+
+
+def _continued(
+    start: Run, data: HeteroData, settings: Settings, name: str, seed: int
+) -> Run | None:
+    is_same = settings.model_dump(exclude_unset=True) == (start.info.given or {})
+    if why := obstacle(start, data) if is_same else f"{start.info.name} has other settings":
+        notify(f"Starting afresh: {why}.")
+        return None
+    with connect() as db, reading(db, dataset := find_dataset(db, data.dataset)):
+        newer = db.one("export/newer_pairs", load=dataset.load, since=start.info.next_seq)
+    return continue_run(start, data, without_latest(data, *newer), name, seed)
 
 
 def _saved(db: Database, run: Path, dataset: str | None) -> tuple[Dataset, str]:

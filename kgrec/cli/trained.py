@@ -14,8 +14,12 @@ _MANY_REPEATS = 1 / 3
 
 def print_trained(trained: "Trained", *, details: bool = False) -> None:
     info, protocol = trained.info, trained.info.protocol
-    print_text(f"Run {info.name}: {info.model} on {info.dataset}, {info.epochs} epochs")
-    print_text(f"Test: {protocol.describe()}, {info.details[protocol.unit]:,} {protocol.unit}")
+    how = f"from {info.start}" if info.start else f"{info.epochs} epochs"
+    print_text(f"Run {info.name}: {info.model} on {info.dataset}, {how}")
+    if not info.metrics:
+        print_text(f"No test: no known user has liked a new item since.\n{trained.outcome}")
+        return
+    print_text(f"Test: {info.test_name}, {info.details[protocol.unit]:,} {protocol.unit}")
     if info.details.get("too_few_visits"):
         print_text("Too few users come back for a test on their next visit.")
     print_text()

@@ -57,6 +57,9 @@ def train(
     negatives: Negatives = None,
     split_seed: SplitSeed = 0,
     publish: Annotated[bool, typer.Option(help="Write the results into the graph.")] = True,
+    from_published: Annotated[
+        bool, typer.Option("--from-published", help="Go on from that run, as in a nightly job.")
+    ] = False,
     details: Annotated[
         bool, typer.Option("--details", help="Results by history length and popularity too.")
     ] = False,
@@ -78,6 +81,7 @@ def train(
             protocol=Protocol(split, negatives, split_seed),
             device=device,
             publish=publish,
+            from_published=from_published,
         )
         if not processes.is_first():
             return

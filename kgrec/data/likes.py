@@ -81,5 +81,5 @@ class Likes:
         key = item * len(self.ids) + other
         if not len(self.pair):
             return key * 0
-        place = np.minimum(self.pair.searchsorted(key), len(self.pair) - 1)
+        place = self.pair.searchsorted(key) % len(self.pair)
         return self.both[place] * (self.pair[place] == key)

@@ -16,6 +16,7 @@ from kgrec.ratings import liked_from
 
 HELD_OUT_SHARE = 0.1  # of the interactions in a time cut, and of the items in a cold split
 MIN_HELD_OUT = 2
+_MOST_SCORES, _FEWEST_SAMPLED = 10**9, 5000  # users × items in a test, and users
 
 
 def with_default_split(protocol: Protocol, data: Graph) -> Protocol:
@@ -81,7 +82,17 @@ def make_split(data: Graph, protocol: Protocol | None = None) -> Split:
             f"Dataset {data.dataset} is too small to train: once validation and test items are "
             "held out, no user has two items left to learn from. Add interactions."
         )
-    return split
+    most = max(_FEWEST_SAMPLED, _MOST_SCORES // len(eligible))
+    return Split(
+        split.train, *(_sample(h, most, generator) for h in (split.validation, split.test))
+    )
+
+
+def _sample(holdout: Holdout, most: int, generator: torch.Generator) -> Holdout:
+    """Ranking all items for all users would take longer than the training."""
+    whole = holdout.with_repeats and _sample(holdout.with_repeats, most, generator)
+    rows = torch.randperm(len(holdout), generator=generator)[:most].sort().values
+    return replace(holdout.select(rows) if most < len(holdout) else holdout, with_repeats=whole)
 
 
 def _up_to_the_goal(histories: Histories) -> Histories:

@@ -29,6 +29,7 @@ class Dataset:
     retired: tuple[str, ...] = ()
     retired_titles: tuple[str, ...] = ()  # each a retired item's id, name and year, as JSON
     forgotten: tuple[str, ...] = ()  # see forgotten.py
+    erasures: int = 0  # rises with each `forget`
     rating_scale: tuple[float, ...] = ()  # the lowest and the highest, if the user stated them
     choices: str = "{}"  # `Tables.choices`, as JSON
     wording: str = ""  # its own sentences, as TOML

@@ -2,13 +2,13 @@
 
 from collections.abc import Awaitable, Callable
 from importlib.metadata import version
-from typing import Annotated, Any
+from threading import Lock
+from typing import Annotated, Any, NamedTuple
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from prometheus_client import CONTENT_TYPE_LATEST
-from pydantic import BaseModel
 from pydantic_core import to_json
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
@@ -19,14 +19,23 @@ from kgrec.graph.read.lookup import NotFoundError
 from kgrec.http import page, schemas
 from kgrec.http.guard import TRUSTED, Guard
 from kgrec.http.metrics import Metrics, Timed
-from kgrec.results.explanation import Completions, Recommendations, Recorded, SimilarItems
+from kgrec.http.stored import StoredLists
+from kgrec.results.explanation import (
+    PUBLISHED_ITEMS,
+    Completions,
+    Recommendations,
+    Recorded,
+    SimilarItems,
+)
 from kgrec.serving.recommender import Recommender
 from kgrec.serving.state import NoModelError
 
 MAX_BODY_BYTES = 1 << 20
 _LOOPBACK_NAMES = ["localhost", "127.0.0.1", "[::1]"]
 _STATUS = {NotFoundError: 404, NoModelError: 503, DatabaseError: 503}
-_READING_THREADS = 32
+_THREADS = 32
+# What asks for nothing but a list, in a body and in an address.
+_PLAIN = vars(schemas.RecommendBody()), vars(schemas.RecommendQuery(deny=[]))
 
 
 def create_app(
@@ -62,11 +71,14 @@ def create_app(
 
 def _add_routes(app: FastAPI, recommender: Recommender, metrics: Metrics) -> None:
     # Writes can wait long for a lock, and must not use up the readers' threads meanwhile.
-    readers, writers = CapacityLimiter(_READING_THREADS), CapacityLimiter(1)
+    readers, writers = CapacityLimiter(_THREADS), CapacityLimiter(_THREADS)
+    stored = StoredLists(recommender._current, _answered, readers)
+    one_update = Lock()
 
     def items(items: list[dict[str, Any]]) -> Updated:
         """Add items, and change known ones."""
-        updated = update_items(items, dataset=recommender.health().dataset)
+        with one_update:
+            updated = update_items(items, dataset=recommender.health().dataset)
         recommender.refresh()
         return updated
 
@@ -74,9 +86,11 @@ def _add_routes(app: FastAPI, recommender: Recommender, metrics: Metrics) -> Non
 
     def route(method: str, name: str, fields: Any, answer: type) -> None:
         verb: Any = writes.get(name) or getattr(recommender, name)
+        threads = writers if name in writes else readers
+        kept = stored if name == "recommend" and recommender._run is None else None
         app.add_api_route(
             f"/{name}",
-            _endpoint(verb, fields, writers if name in writes else readers, metrics),
+            _endpoint(verb, fields, threads, metrics, kept),
             methods=[method],
             response_model=answer,
             name=name,
@@ -117,24 +131,39 @@ def _add_routes(app: FastAPI, recommender: Recommender, metrics: Metrics) -> Non
         return _json(found if request.scope[TRUSTED] else brief, 200 if well else 503)
 
 
-def _endpoint(
-    verb: Callable[..., Any], fields: Any, threads: CapacityLimiter, metrics: Metrics
-) -> Callable[[Any], Awaitable[Response]]:
-    def answer(given: BaseModel) -> tuple[object, Response]:
-        result = verb(**vars(given))
-        return result, _json({"rating": result} if isinstance(result, float) else result.to_dict())
+class _Answer(NamedTuple):
+    body: bytes
+    is_fallback: bool | None  # None for anything but a list
 
+
+def _answered(result: Any) -> _Answer:
+    content = {"rating": result} if isinstance(result, float) else result.to_dict()
+    is_list = isinstance(result, Recommendations)
+    return _Answer(to_json(content, inf_nan_mode="null"), result.popular if is_list else None)
+
+
+def _endpoint(
+    verb: Callable[..., Any],
+    fields: Any,
+    threads: CapacityLimiter,
+    metrics: Metrics,
+    stored: StoredLists[_Answer] | None,
+) -> Callable[[Any], Awaitable[Response]]:
     async def endpoint(given: fields) -> Response:
-        result, response = await to_thread.run_sync(answer, given, limiter=threads)
-        if isinstance(result, Recommendations):
-            metrics.count_list(result.popular)
-        return response
+        asked, answer = vars(given), None
+        if stored and given.user and asked | {"user": None, "k": None} in _PLAIN:
+            answer = await stored.get(given.user, given.k or PUBLISHED_ITEMS)
+        if answer is None:
+            answer = await to_thread.run_sync(lambda: _answered(verb(**asked)), limiter=threads)
+        if answer.is_fallback is not None:
+            metrics.count_list(answer.is_fallback)
+        return Response(answer.body, media_type="application/json")
 
     return endpoint
 
 
 def _json(content: object, status: int = 200) -> Response:
-    return Response(to_json(content, inf_nan_mode="null"), status, media_type="application/json")
+    return Response(to_json(content), status, media_type="application/json")
 
 
 async def _refuse(_: Request, error: KgrecError) -> Response:

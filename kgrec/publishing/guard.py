@@ -31,10 +31,11 @@ def decide(
 ) -> tuple[bool, str]:
     """Whether to publish, and that in words."""
     done = f"Published {new.name}."
-    if published is None:
+    if published is None or new.start:
         return True, done
     asked = new.model_dump(mode="json", include={"digest", "protocol"})
-    if all(published.config.get(key) == value for key, value in asked.items()):
+    is_alike = all(published.config.get(key) == value for key, value in asked.items())
+    if is_alike and "validation" in published.metrics:
         metric, noise = new.protocol.headline, 0.0
         ours, theirs = new.metrics["validation"][metric], published.metrics["validation"][metric]
     elif _same_recipe(published, new):

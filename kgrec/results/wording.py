@@ -46,7 +46,7 @@ class Wording:
         tables = self._own, _templates(default_wording())
         template = next(table[key] for table in tables for key in keys if key in table)
         given = {name: slot for name, slot in slots.items() if slot is not None}
-        return Template(template).substitute(dict.fromkeys(_SLOTS, "") | words | given)
+        return Template(template).substitute(words | given)
 
     def _verb(self, kind: str | None) -> str | None:
         return kind and self._own.get(f"events.{kind}", verb_of(kind))
@@ -55,7 +55,8 @@ class Wording:
     def _words(self) -> dict[str, str]:
         domain, stated = self._domain, _templates(default_wording()) | self._own
         usual = vars(domain) | {"nouns": f"{domain.noun}s"}
-        return {word: stated.get(f"words.{word}") or usual[word] for word in _WORDS}
+        words = {word: stated.get(f"words.{word}") or usual[word] for word in _WORDS}
+        return dict.fromkeys(_SLOTS, "") | words
 
 
 @cache

@@ -1,12 +1,11 @@
 """A run at work: histories in, ranked and explained items out."""
 
-from collections import deque
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from concurrent.futures import Future
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from threading import Lock
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -35,6 +34,7 @@ from kgrec.models.rating import RatingModel
 from kgrec.request import Among, Filters, History
 from kgrec.results.explanation import PUBLISHED_ITEMS, Explanation, Recommendations
 from kgrec.results.wording import Wording
+from kgrec.serving.batching import Batcher
 from kgrec.serving.filtering import Choice, Filtering
 from kgrec.serving.trend import TrendFollower
 from kgrec.training.run import Run
@@ -44,13 +44,11 @@ _CPU = torch.device("cpu")
 _ONE_AT_A_TIME = Lock()
 
 
-@dataclass(frozen=True, eq=False)
-class _Question:
-    kind: tuple[object, ...]  # all that the questions of one batch must share
+class _Question(NamedTuple):
     user: str | None
     history: History
     allowed: Tensor
-    answer: Future[Recommendations]
+    shared: tuple[int, bool, Among, Choice | None, Steering | None]  # by all of a batch
 
 
 @contextmanager
@@ -77,7 +75,7 @@ class Ranker:
         words = Wording(self.index.domain, wording)
         self.explainer = Explainer(self.model, self.index, witness, words, run.newcomers)
         self.trend = TrendFollower(self.model.for_later, self.index, run.info, on_one_thread)
-        self._waiting: deque[_Question] = deque()
+        self._asking = Batcher(self._answer)
 
     def follow(self, db: Database, dataset: Dataset) -> None:
         """Take in what changes without a new model: events, and the items' properties."""
@@ -169,31 +167,17 @@ class Ranker:
         later: bool = True,
         steering: Steering | None = None,
     ) -> Recommendations:
-        """For threads. Whoever gets the model next answers all who are waiting, as one batch."""
+        """For threads, whose questions share batches."""
         choice = self.filtering.choice(filters, k)
-        kind = k, filters.among, later, id(choice), id(steering)
-        own = _Question(kind, user, history, self.allowed(filters), Future())
-        self._waiting.append(own)
-        with on_one_thread():
-            if not own.answer.done():
-                batch = [other for other in self._waiting.copy() if other.kind == own.kind]
-                users, rows, allowed = zip(
-                    *((q.user, q.history, q.allowed) for q in batch), strict=True
-                )
-                try:
-                    asked = users, self.histories(users, rows, later), k, torch.stack(allowed)
-                    results = list(
-                        self.recommend(
-                            *asked, among=filters.among, choice=choice, steering=steering
-                        )
-                    )
-                except BaseException:  # the others try for themselves
-                    self._waiting.remove(own)
-                    raise
-                for question, result in zip(batch, results, strict=True):
-                    self._waiting.remove(question)
-                    question.answer.set_result(result)
-        return own.answer.result()
+        shared = k, later, filters.among, choice, steering
+        kind = *shared[:3], id(choice), id(steering)
+        return self._asking.ask(_Question(user, history, self.allowed(filters), shared), kind)
+
+    @on_one_thread()
+    def _answer(self, batch: list[_Question]) -> list[Recommendations]:
+        users, rows, allowed, ((k, later, among, choice, steering), *_) = zip(*batch, strict=True)
+        asked = users, self.histories(users, rows, later), k, torch.stack(allowed)
+        return [*self.recommend(*asked, among=among, choice=choice, steering=steering)]
 
     @on_one_thread()
     def why(

@@ -16,8 +16,9 @@ from kgrec.graph.datasets import Dataset
 from kgrec.graph.read.lookup import find_histories
 from kgrec.graph.write import observe as observing
 from kgrec.observations import MOST_EVENTS, Observation
-from kgrec.request import Filters, History, Id
-from kgrec.results.explanation import PUBLISHED_ITEMS, Completions, Observed, Recorded
+from kgrec.request import History, Id
+from kgrec.results.explanation import Completions, Observed, Recorded
+from kgrec.serving.batching import Batcher
 from kgrec.serving.following import Follower
 from kgrec.serving.question import Question
 from kgrec.serving.state import NoModelError, State
@@ -27,6 +28,7 @@ from kgrec.terminal import notify
 T = TypeVar("T")
 _RENEWED_AT_ONCE = 25  # users, while other requests wait for the model
 _PAUSE_SECONDS = 0.005
+_STORED_BEFORE = "This event was stored before, so nothing changed."
 
 
 class _OvertakenError(KgrecError):
@@ -44,6 +46,7 @@ class Recommender(Follower, Verbs):
     ) -> None:
         super().__init__(dataset, run, device=device)
         self._owed: set[str] = set()  # the users whose stored lists are to be renewed
+        self._events = Batcher(self._observe_together)
         self._renewing = self._open.enter_context(ThreadPoolExecutor(1))
 
     def complete(self, text: str = "", k: int = 8) -> Completions:
@@ -67,7 +70,7 @@ class Recommender(Follower, Verbs):
         """Store an event and renew that user's published list, in one transaction."""
         event: dict[str, Any] = {"user": user, "item": item, "rating": rating, "kind": kind}
         event |= {"time": time, "amount": amount, "id": id}
-        return self._writing(lambda state: self._observe(state, event))
+        return self._events.ask(event)
 
     def observe_many(
         self, events: Iterable[Mapping[str, Any]], *, skip_unknown: bool = False
@@ -84,11 +87,11 @@ class Recommender(Follower, Verbs):
             question = Question(state, skip_unknown)
             known = _observations(state, question, given)
             with self._holding(state) as (db, dataset):
-                _, users, _ = observing.store(db, dataset, known)
+                _, new, _ = observing.store(db, dataset, known)
             if dataset.published:
-                self._owed.update(users)
+                self._owed.update(observing.users_of(new))
                 self._renewing.submit(self._renew_owed)
-            return Recorded(len(users), len(known) - len(users), question.unknown)
+            return Recorded(len(new), len(known) - len(new), question.unknown)
 
         if skip_unknown:  # an item that was added a moment ago must not be passed over
             self.refresh()
@@ -115,31 +118,52 @@ class Recommender(Follower, Verbs):
                 raise _OvertakenError
             yield db, now.dataset
 
-    def _observe(self, state: State, given: Mapping[str, Any]) -> Observed:
-        (event,), ranker, top, note = (
-            _observations(state, Question(state), [given]),
-            None,
-            None,
-            None,
-        )
+    def _observe_together(self, batch: list[dict[str, Any]]) -> list[Observed | Exception]:
+        """The events of threads that call at once share a transaction. A bad one fails alone."""
+
+        def store(state: State) -> list[Observed | Exception]:
+            checked = [_checked(state, given) for given in batch]
+            events = [each for each in checked if isinstance(each, Observation)]
+            if len(events) < len(batch) and self._latest_state().stamp != state.stamp:
+                raise _OvertakenError  # an item may have been added a moment ago
+            results = iter(self._observe(state, events) if events else ())
+            return [next(results) if isinstance(c, Observation) else c for c in checked]
+
+        try:
+            return self._writing(store)
+        except Exception as error:  # the others must not try again what may have been stored
+            return [error] * len(batch)
+
+    def _observe(self, state: State, events: list[Observation]) -> list[Observed]:
+        ranker, note, lists = None, None, {}
         try:
             ranker = state.ranker(None)  # before the lock, since it may take seconds
         except NoModelError as error:
             note = f"The user's recommendations were not renewed. {error}"
         with ExitStack() as on_failure:
             with self._holding(state) as (db, dataset):
-                dataset, stored, new_users = observing.store(db, dataset, [event])
-                history = find_histories(db, dataset, [event.user]).get(event.user, History())
+                dataset, new, new_users = observing.store(db, dataset, events)
+                users = observing.users_of(events)
+                histories = dict.fromkeys(users, History()) | find_histories(db, dataset, users)
                 if ranker:
                     on_failure.callback(ranker.trend.rewind)
-                    ranker.trend.follow(db, dataset, last_user=event.user if stored else None)
-                    top = ranker.recommend_one(event.user, history, PUBLISHED_ITEMS, Filters())
-                if stored:
-                    observing.renew(db, dataset, stored, [top] if top else [])
-                else:
-                    note = "This event was stored before, so nothing changed."
+                    ranker.trend.follow(db, dataset, [event.user for event in new])
+                    lists = dict(zip(histories, ranker.published_lists(histories), strict=True))
+                if changed := observing.users_of(new):
+                    observing.renew(db, dataset, changed, [lists[u] for u in changed if lists])
             on_failure.pop_all()
-        return Observed(event.user, event.item, bool(new_users), len(history.items), top, note)
+        firsts = {event.user: event for event in reversed(new)}
+        return [
+            Observed(
+                event.user,
+                event.item,
+                event.user in new_users and firsts[event.user] is event,
+                len(histories[event.user].items),
+                lists.get(event.user),
+                note if id(event) in map(id, new) else _STORED_BEFORE,
+            )
+            for event in events
+        ]
 
     def _renew_owed(self) -> None:
         try:
@@ -159,6 +183,13 @@ class Recommender(Follower, Verbs):
                 lists = ranker.published_lists(found)
             observing.renew(db, dataset, users, lists)
         self._owed.difference_update(users)
+
+
+def _checked(state: State, given: Mapping[str, Any]) -> Observation | Exception:
+    try:
+        return _observations(state, Question(state), [given])[0]
+    except Exception as error:
+        return error
 
 
 def _observations(

@@ -1,6 +1,6 @@
 """A run's trend, kept up with the events that the graph has taken since its training."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from threading import Lock
 
@@ -36,13 +36,13 @@ class TrendFollower:
         """The time of the latest event that is counted."""
         return (float(self._model.trend.times[-1]) or None) if self._model else None
 
-    def follow(self, db: Database, dataset: Dataset, *, last_user: str | None = None) -> None:
-        """Count all of the dataset's events. The last one's user spares a search for it."""
+    def follow(self, db: Database, dataset: Dataset, latest: Sequence[str] = ()) -> None:
+        """Count all of the dataset's events. The users of the `latest` ones spare a search."""
         until = dataset.next_interaction
         with self._following:
             if self._model is None or self._next_seq is None or self._next_seq >= until:
                 return
-            users = [last_user] if last_user and self._next_seq == until - 1 else None
+            users = [*set(latest)] if self._next_seq >= until - len(latest) else None
             asked = {"since": self._next_seq, "until": until, "users": users, "gap": VISIT_GAP}
             ids, time, rating, *marks = db.one(
                 "export/new_events", load=dataset.load, goal=dataset.goal, **asked

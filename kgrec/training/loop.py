@@ -105,6 +105,13 @@ class TrainingLoop:
         with torch.no_grad():
             torch._foreach_copy_(self.weights, self.averages)
 
+    def adapt(self, rows: Histories, lr_share: float) -> None:
+        """In the place of `run`, for weights that are trained already: one gentle epoch."""
+        for group in self.optimizer.param_groups:
+            group["lr"] *= lr_share
+        self.record = Fit(epochs=round(1 / _FINAL_SHARE))
+        self.go_on(rows)
+
     def _begin_epoch(self) -> None:
         """Each has a seed, so that a resumed run goes on as an unbroken one would."""
         self.record.epochs += 1

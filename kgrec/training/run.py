@@ -16,7 +16,7 @@ from torch import Tensor
 
 from kgrec.data.catalogue import without_histories
 from kgrec.data.histories import Histories, scale_of
-from kgrec.data.layout import GLOBAL, RELATED, Graph
+from kgrec.data.layout import GLOBAL, INTERACTED, RELATED, Graph
 from kgrec.data.likes import Likes
 from kgrec.data.newcomers import Newcomers
 from kgrec.data.snapshot import read_stores, save_snapshot
@@ -189,6 +189,8 @@ def new_run(data: Graph, name: str, model_name: str, model: Model) -> Run:
         digest=digest_of(data),
         fingerprints=getattr(data, "fingerprints", []),
         next_seq=getattr(data, "next_seq", None),
+        lineage=getattr(data, "lineage", None),
+        whole_rows=data[INTERACTED].num_edges,
         rating_scale=scale_of(data),
         disliked_up_to=model.disliked_up_to if math.isfinite(model.disliked_up_to) else None,
     )

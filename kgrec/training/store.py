@@ -40,6 +40,9 @@ class RunInfo(BaseModel):
     digest: str  # of the export that it was trained on
     fingerprints: list[str]  # the graph's, for that content and for the ingest that it grew from
     next_seq: int | None = None  # of the first event that it has not had
+    lineage: str | None = None  # the same for two exports if the later one has only gained rows
+    start: str | None = None  # the run that it went on from. Its test is then of that one's lists.
+    whole_rows: int = 0  # the interactions in its last whole training
     rating_scale: Scale | None = None
     disliked_up_to: float | None = None
     # Of the fit beside held-out rows: "validation", "test" and the protocol's baseline. After a
@@ -50,6 +53,10 @@ class RunInfo(BaseModel):
     epochs: int = 0
     seconds: dict[str, float] = {}
     setup_seconds: float = 0.0  # the part of the fit before its first step
+
+    @property
+    def test_name(self) -> str:
+        return f"the rows newer than {self.start}" if self.start else self.protocol.describe()
 
 
 def run_folder(dataset: str, name: str) -> Path:

@@ -33,6 +33,7 @@ def verdict(info: RunInfo) -> list[str]:
         )
     else:
         hidden = "the last visit" if protocol.split is SplitKind.VISIT else "some items"
+        hidden = "the newest rows" if info.start else hidden
         found = (
             f"We hid {hidden} of {tested}. For {ours['hr@10']:.0%} of them, its top ten held an "
             f"item that they took. The best simple model managed {theirs['hr@10']:.0%}."

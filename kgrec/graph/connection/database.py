@@ -75,8 +75,11 @@ class Database:
         return self._attempt(text, parameters, reads)
 
     def _attempt(self, text: str, parameters: Mapping[str, Any], reads: bool) -> list[neo4j.Record]:
-        # Never auto-commit: a killed command's statement would run on, and commit unguarded.
-        with self.transaction(reads=reads) as bound, explained(self.server):
+        if reads and not self.in_transaction:  # one round trip, where a transaction takes three
+            with self._session(neo4j.READ_ACCESS) as session:
+                return list(session.run(text, dict(parameters)))
+        # No auto-commit: a killed command's statement would run on, and commit unguarded.
+        with self.transaction() as bound, explained(self.server):
             assert bound._open is not None
             result = bound._open.transaction.run(text, dict(parameters))
             records = list(result)

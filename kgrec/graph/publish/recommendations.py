@@ -2,6 +2,7 @@
 
 import json
 import math
+import secrets
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -53,6 +54,12 @@ def read_recommendations(db: Database, dataset: Dataset, user: str, k: int) -> R
     return Recommendations(user, (), {})
 
 
+def list_versions(db: Database, dataset: Dataset, users: Sequence[str]) -> list[object]:
+    """For each user, something that changes whenever their published list does."""
+    found = dict(db.one("runs/list_versions", dataset=dataset.name, users=users)["versions"])
+    return [found.get(user) for user in users]
+
+
 def replace_recommendations(
     db: Database, dataset: Dataset, results: Iterable[Recommendations]
 ) -> None:
@@ -76,7 +83,7 @@ def retell(db: Database, dataset: Dataset) -> None:
     for users in batches(db.one("export/users", **scope)["users"], USERS_PER_BATCH):
         stored = db.run("runs/read_evidence", users=users, run=dataset.published, **scope)
         told = [(edge, wording.tell(_stored_evidence(evidence)[0])) for edge, evidence in stored]
-        db.run("runs/write_sentences", told=told)
+        db.run("runs/write_sentences", told=told, stamp=_stamp())
 
 
 def require_published(dataset: Dataset) -> str:
@@ -95,7 +102,8 @@ def write_recommendations(
         }
         for result in results
     ]
-    written = db.one("runs/write_recommendations", load=dataset.load, run=run, users=users)[0]
+    scope = {"load": dataset.load, "run": run}
+    (written,) = db.one("runs/write_recommendations", users=users, stamp=_stamp(), **scope)
     if written != sum(len(result.items) for result in results):
         raise KgrecError(
             f"The run names users or items that are not in {dataset.name}. "
@@ -106,7 +114,12 @@ def write_recommendations(
         for type_, weight in result.attention.items():
             weights[type_].append((result.user, float(weight)))
     if weights:
-        db.run("runs/write_attention", load=dataset.load, run=run, types=list(weights.items()))
+        db.run("runs/write_attention", types=list(weights.items()), **scope)
+
+
+def _stamp() -> int:
+    """Tells one writing of a list from any other."""
+    return secrets.randbits(31)
 
 
 def _entry(item: Explanation, rank: int, as_of: float | None) -> dict[str, Any]:

@@ -36,14 +36,14 @@ def holding_rows(db: Database, dataset: str) -> Iterator[Database]:
 
 def store(
     db: Database, dataset: Dataset, events: Sequence[Observation]
-) -> tuple[Dataset, list[str], int]:
+) -> tuple[Dataset, list[Observation], list[str]]:
     """Store those that are new. Their users' lists count as stale until they are renewed.
 
-    Returns the dataset after that, each stored event's user, and how many users are new.
+    Returns the dataset after that, the events that were stored, and the users who are new.
     """
     new, first = _not_yet_stored(db, dataset, events), dataset.next_interaction
     if not new:
-        return dataset, [], 0
+        return dataset, [], []
     # Where the dataset has no times, they give only the order within the batch.
     new.sort(key=lambda event: math.inf if event.time is None else event.time)
     untimed = {} if dataset.timed else {"time": None}
@@ -55,10 +55,13 @@ def store(
         stale=dataset.published,
         labels=[label for label in dataset.labels if label == USER_LABEL],
     )
-    users = [event.user for event in new]
-    db.run("materialize/histories", load=dataset.load, users=[*dict.fromkeys(users)])
+    db.run("materialize/histories", load=dataset.load, users=users_of(new))
     changes = {"next_interaction": first + len(new), "observed": True, "format": FORMAT}
-    return save_dataset(db, dataset, **changes), users, new_users
+    return save_dataset(db, dataset, **changes), new, new_users
+
+
+def users_of(events: Sequence[Observation]) -> list[str]:
+    return [*dict.fromkeys(event.user for event in events)]
 
 
 def renew(

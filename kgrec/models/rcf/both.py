@@ -62,6 +62,12 @@ class RcfWithVisits(Rcf):
         if part := self.next_visit or self.added:
             part.extend(rows)
 
+    def refresh(self, rows: Histories) -> None:
+        """As `extend`, without any gradient step."""
+        super().extend(rows)
+        if part := self.next_visit or self.added:
+            part.refresh(rows)
+
     def finish(self) -> None:
         super().finish()
         if part := self.next_visit or self.added:

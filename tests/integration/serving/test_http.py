@@ -15,6 +15,7 @@ from fastapi.testclient import TestClient
 
 import kgrec
 from kgrec.http.app import MAX_BODY_BYTES, create_app
+from kgrec.serving import state
 
 TOKEN = "correct-horse-battery"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
@@ -133,6 +134,37 @@ class TestTheRoutes:
         assert "holds no token" in cli("serve", "--token-file", tmp_path / "token").stderr
         with socket.create_server(("127.0.0.1", 0)) as taken:
             assert "Cannot listen" in cli("serve", "--port", taken.getsockname()[1]).stderr
+
+
+def test_a_kept_list_is_never_stale_whoever_changes_it(publish_small, monkeypatch):
+    publish_small()
+    reads, read = [], state.read_recommendations
+    monkeypatch.setattr(state, "read_recommendations", lambda *a: reads.append(a) or read(*a))
+    with kgrec.Recommender() as served, TestClient(create_app(served), base_url=HOME) as client:
+
+        def top():
+            by_address = client.get("/recommend?user=u0").json()
+            assert client.post("/recommend", json={"user": "u0"}).json() == by_address
+            return by_address
+
+        before = top()
+        assert (top(), len(reads)) == (before, 1)
+        assert len(client.get("/recommend?user=u0&k=2").json()["items"]) == 2
+        taken = before["items"][0]["id"]
+        assert client.get(f"/recommend?user=u0&deny={taken}").json()["items"][0]["id"] != taken
+
+        for change in (
+            lambda: kgrec.observe("u0", taken),
+            lambda: kgrec.observe_many([{"user": "u0", "item": before["items"][1]["id"]}]),
+            lambda: kgrec.forget(interactions=[("u0", taken)]),
+            lambda: kgrec.train("popular", publish=False, run="p") and kgrec.publish("p"),
+        ):
+            former = top()
+            change()
+            assert top() != former
+            assert [i["id"] for i in top()["items"]] == [i.id for i in kgrec.recommend("u0").items]
+        kgrec.forget(users=["u0"])
+        assert client.get("/recommend?user=u0").status_code == 404
 
 
 def test_the_process_takes_up_a_new_run_and_replaces_a_dead_worker(publish_small):

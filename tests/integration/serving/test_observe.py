@@ -1,5 +1,7 @@
 """Observations, alone, together, and beside the commands that change the same dataset."""
 
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
@@ -172,3 +174,28 @@ def test_a_stream_of_observations_beside_append_train_and_forget(recommender):
     assert sum(edge["count"] for edge in stored) == len(sent) + 2
     assert len({edge["seq"] for edge in stored}) == len(stored)
     assert_list_follows_history("s0", "s1", "s2")
+
+
+def test_observations_that_share_a_transaction_keep_their_own_outcomes(recommender):
+    events = [
+        {"user": "new", "item": "i1", "id": "a"},
+        {"user": "u0", "item": "no such item"},
+        {"user": "new", "item": "i1", "id": "a"},
+        {"user": "new", "item": "i2"},
+        {"user": "u1", "item": "i39"},
+    ]
+    first, bad, again, second, other = recommender._observe_together(events)
+    assert isinstance(bad, kgrec.KgrecError)
+    assert [each.new_user for each in (first, again, second, other)] == [True, False, False, False]
+    assert [bool(each.note) for each in (first, again, second)] == [False, True, False]
+    assert (history("new"), edges("new")["i1"]["count"]) == (["i1", "i2"], 1)
+    assert (second.recommendations.user, other.recommendations.user) == ("new", "u1")
+    assert_list_follows_history("new", "u1")
+
+
+def test_the_commands_that_load_a_run_do_not_import_pyg(recommender):
+    for command in ("why u0 i39", "observe u0 i39"):
+        arguments = [sys.executable, "-X", "importtime", "-m", "kgrec", *command.split()]
+        imported = subprocess.run(arguments, capture_output=True, text=True, check=True).stderr
+        assert " torch\n" in imported
+        assert "torch_geometric" not in imported and "llvmlite" not in imported

@@ -107,3 +107,16 @@ def test_too_little_data_says_why(items, cause):
     few = dataclasses.replace(tables, interactions=users.groupby("user").head(items))
     with pytest.raises(KgrecError, match=f"too small to train.*{cause}"):
         make_split(to_heterodata(few.tidy()))
+
+
+def test_a_large_test_is_one_sample_of_users_and_the_rest_still_never_train(monkeypatch):
+    data = to_heterodata(small_tables())
+    whole = make_split(data)
+    monkeypatch.setattr(splits, "_MOST_SCORES", 0)
+    monkeypatch.setattr(splits, "_FEWEST_SAMPLED", 5)
+    one, again = make_split(data), make_split(data)
+    assert len(one.test) == len(one.validation) == 5 < len(whole.test)
+    assert torch.equal(one.test.histories.user, again.test.histories.user)
+    assert torch.equal(one.train.item, whole.train.item)
+    targets = dict(zip(whole.test.histories.user.tolist(), whole.test.target.tolist(), strict=True))
+    assert [targets[user] for user in one.test.histories.user.tolist()] == one.test.target.tolist()

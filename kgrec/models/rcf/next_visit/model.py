@@ -71,6 +71,9 @@ class NextVisit(TrendModel):
     def extend(self, rows: Histories) -> None:
         self._fit(rows, share=_FINAL_SHARE, periods=1)
 
+    def refresh(self, rows: Histories) -> None:
+        self._fit(rows, share=0, periods=0)
+
     def follow(self, events: Events) -> None:
         super().follow(events)
         self._gates_now = None
@@ -127,7 +130,7 @@ class NextVisit(TrendModel):
         device, rows = self.device, rows.to(torch.device("cpu"))
         self.cpu()
         super().prepare(rows)
-        found = self._batches(rows, share, periods)
+        found = self._batches(rows, share, periods) if share else []
         self.repeats |= fitting.has_repeats(found)
         steps = min(share * self.settings.visit_steps, fitting.MOST_EPOCHS * len(found))
         fitting.descend(

@@ -36,6 +36,11 @@ def _mlp(inputs: int, width: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(nn.Linear(inputs, width), nn.SiLU(), last)
 
 
+def _asinh(x: Tensor) -> Tensor:
+    """torch's own takes one number at a time on a CPU, and is five times slower."""
+    return (x.abs() + (x * x + 1).sqrt()).log().copysign(x)
+
+
 @dataclass(frozen=True)
 class Attention:
     """The histories' side of every term."""
@@ -55,8 +60,9 @@ class Gates:
     features: Tensor  # [D, C, f.ITEM]
     base: Tensor  # [D, C]
     appeal: Tensor  # [D, C, _TASTES]
-    on_terms: Tensor  # [D, C, LATENT_HEADS + 1], the last on the values
-    hidden: Tensor  # [D, C, _AGREEMENT]
+    # The candidates come last, so that sums over a few terms run along whole rows.
+    on_terms: Tensor  # [D, LATENT_HEADS + 1, C], the last on the values
+    hidden: Tensor  # [D, _AGREEMENT, C]
 
 
 @dataclass(frozen=True)
@@ -121,14 +127,16 @@ class Network(nn.Module):
     def gates(self, item: Tensor) -> Gates:
         own, appeal, latent, values = self.item(item).split([1, _TASTES, LATENT_HEADS, 1], 2)
         base = own[..., 0] + 2 * item @ self.item_linear
-        on_terms = torch.cat([1 + 2 * latent, (2 * values.tanh()).exp()], 2)
-        return Gates(item, base, appeal, on_terms, self.of_item(item))
+        on_terms = torch.cat([1 + 2 * latent.mT, (2 * values.mT.tanh()).exp()], 1).contiguous()
+        return Gates(item, base, appeal.contiguous(), on_terms, self.of_item(item).mT.contiguous())
 
-    def trust(self, terms: Tensor, hidden: Tensor) -> Tensor:
-        """[H, C]: one factor on all `terms` [H, C, ·], by how they bear each other out."""
-        inputs = torch.cat([terms, terms.sum(2, keepdim=True)], 2).asinh()
-        factor: Tensor = self.agreement(F.silu(self.of_terms(inputs) + hidden))[..., 0]
-        return F.softplus(1 + factor, beta=4)
+    def trust(self, terms: Tensor, total: Tensor, of_user: Tensor, of_item: Tensor) -> Tensor:
+        """[H, C]: one factor on all `terms` [H, ·, C], by how they bear each other out."""
+        inputs, H = _asinh(torch.cat([terms, total[:, None]], 1)), len(terms)
+        hidden = (of_user + self.of_terms.bias)[:, :, None] + of_item
+        hidden = F.silu(hidden.baddbmm_(self.of_terms.weight.expand(H, -1, -1), inputs))
+        factor = self.agreement.weight.expand(H, -1, -1).bmm(hidden)[:, 0]
+        return F.softplus(factor + (1 + self.agreement.bias), beta=4)
 
     def filters(self, audiences: Audiences) -> Tensor:
         """[AXIS_HEADS, rank]. EASE's σ² / (σ² + ridge) is one such filter."""

@@ -14,7 +14,6 @@ from kgrec.models.rcf.next_visit.features import Features
 from kgrec.models.rcf.next_visit.network import AXIS_HEADS, LATENT_HEADS, Gates, Network
 from kgrec.models.shared.attention import look_up
 
-_KIND_OF_HEAD = [head * KINDS // AXIS_HEADS for head in range(AXIS_HEADS)]
 # Scores, so that their hidden units stay in a CPU's cache, or fill a GPU.
 _AT_ONCE, _ON_A_GPU = 1 << 15, 1 << 23
 
@@ -44,7 +43,7 @@ class Scoring:
     def as_new(self) -> Tensor:
         """[H, C]."""
         total, trust = self._gated
-        return (self._base() + self._odds.log1p()).addcmul(total, trust)
+        return (self._base() + self._by_values[1].log1p()).addcmul(total, trust)
 
     @cached_property
     def with_repeats(self) -> Tensor:
@@ -55,7 +54,7 @@ class Scoring:
         entry = (self._column >= 0).nonzero()[:, 0]
         row, column = self.histories.row[entry], self._column[entry]
         cell = row * len(self.candidates) + column
-        terms = [look_up(term.flatten(), cell) for term in (*self._latent, self._values)]
+        terms = [look_up(term.flatten(), cell) for term in self._terms]
         inputs = [
             self.features.entry[entry],
             gates.features[day[row], column],
@@ -81,7 +80,7 @@ class Scoring:
         beta = attention.w[:, :LATENT_HEADS].mean(1).take(paths.entry)
         beta[named] = mass.w.take(source) / mass.total.take(slot).clamp(min=1e-30)
         strength = catalogue.share.take(catalogue.links_to.find(item.take(query), link))
-        on_terms = gates.on_terms[day, item] * self._gated[1][row, item, None]
+        on_terms = gates.on_terms[day, :, item] * self._gated[1][row, item, None]
         relation, gate = torch.zeros_like(beta), on_terms[:, -1].take(query)
         odds = mass.odds.take(slot) * tastes.part.take(source)
         together = sums(odds, query, len(item))
@@ -109,11 +108,11 @@ class Scoring:
         sources, source = self.histories.item.unique(return_inverse=True)
         targets, target = item.unique(return_inverse=True)
         cell = (source * len(targets)).take(entry) + target.take(query)
-        total = torch.zeros_like(share)
-        for head, kind in enumerate(_KIND_OF_HEAD):
-            axes = audiences.axes[:, kind]
-            pairs = axes[sources] @ (axes[targets] * self.filters[head]).T
-            total += pairs.take(cell) * w[:, head].take(entry) * gain[:, head].take(query)
+        axes = look_up(audiences.axes, sources), look_up(audiences.axes, targets)
+        own, other = (each.transpose(0, 1)[:, None] for each in axes)
+        pairs = own @ (other * self.filters.view(KINDS, -1, 1, other.shape[3])).mT
+        by_head = look_up(pairs.view(AXIS_HEADS, -1).T, cell)
+        total = (by_head * look_up(w[:, :AXIS_HEADS], entry) * look_up(gain[:, :-1], query)).sum(1)
 
         # Items that are no source go to a spare last row.
         place = sources.new_full((len(audiences.counts),), len(sources))
@@ -129,13 +128,13 @@ class Scoring:
     def _gated(self) -> tuple[Tensor, Tensor]:
         """[H, C] each: the sum of the gated terms, and the factor on it."""
         gates, attention, parts = self.gates, self.attention, []
+        gain = F.pad(attention.gain[:, :LATENT_HEADS], (0, 1), value=1)[:, :, None]
         step = max(1, (_ON_A_GPU if self.candidates.is_cuda else _AT_ONCE) // len(self.candidates))
         for rows in (slice(first, first + step) for first in range(0, len(self.histories), step)):
-            terms = torch.stack([term[rows] for term in (*self._latent, self._values)], 2)
-            gain = F.pad(attention.gain[rows, None, :LATENT_HEADS], (0, 1), value=1)
-            terms = terms * gain * self._by_day(gates.on_terms, rows)
-            hidden = attention.hidden[rows, None] + self._by_day(gates.hidden, rows)
-            parts.append((terms.sum(2), self.network.trust(terms, hidden)))
+            terms = torch.stack([term[rows] for term in self._terms], 1)
+            terms = terms * gain[rows] * self._by_day(gates.on_terms, rows)
+            hidden = attention.hidden[rows], self._by_day(gates.hidden, rows)
+            parts.append((total := terms.sum(1), self.network.trust(terms, total, *hidden)))
         total, trust = map(torch.cat, zip(*parts, strict=True))
         return total, trust
 
@@ -159,46 +158,50 @@ class Scoring:
         return table if len(table) == len(self.candidates) else look_up(table, self.candidates)
 
     @cached_property
-    def _latent(self) -> list[Tensor]:
-        """[H, C] for each head, before its gain and its gate."""
-        histories, audiences, w = self.histories, self.audiences, self.attention.w
-        axes, H = self._of_candidates(audiences.axes), len(histories)
-        terms = []
-        for head, kind in enumerate(_KIND_OF_HEAD):
-            profile = F.embedding_bag(
-                histories.item * KINDS + kind,
-                audiences.axes.flatten(0, 1),
-                histories.ptr[:-1],
-                mode="sum",
-                per_sample_weights=w[:, head].contiguous(),
-            )
-            terms.append((profile * self.filters[head]) @ axes[:, kind].T)
-        cell = histories.item * H + histories.row
-        by_item = sums(w[:, AXIS_HEADS], cell, len(audiences.counts) * H).view(-1, H)
+    def _terms(self) -> list[Tensor]:
+        """[H, C] for each latent head and for the values, before its gain and its gate."""
+        return [*self._along_axes(), self._by_neighbours(), self._by_values[0]]
+
+    def _along_axes(self) -> list[Tensor]:
+        """The heads of one kind share a pass over the candidates' axes."""
+        histories, all_axes, H = self.histories, self.audiences.axes, len(self.histories)
+        heads = torch.arange(AXIS_HEADS, device=all_axes.device)[:, None]
+        profiles = F.embedding_bag(
+            (histories.item * KINDS + heads * KINDS // AXIS_HEADS).flatten(),
+            all_axes.flatten(0, 1),
+            (histories.ptr[:-1] + heads * len(histories.item)).flatten(),
+            mode="sum",
+            per_sample_weights=self.attention.w[:, :AXIS_HEADS].T.flatten(),
+        )
+        profiles = profiles.view(AXIS_HEADS, H, -1) * self.filters[:, None]
+        axes, by_kind = self._of_candidates(all_axes), profiles.view(KINDS, -1, all_axes.shape[2])
+        products = (own @ axes[:, kind].T for kind, own in enumerate(by_kind))
+        return [term for product in products for term in product.split(H)]
+
+    def _by_neighbours(self) -> Tensor:
+        histories, audiences, H = self.histories, self.audiences, len(self.histories)
+        cell, w = histories.item * H + histories.row, self.attention.w[:, AXIS_HEADS]
+        by_item = sums(w, cell, len(audiences.counts) * H).view(-1, H)
         neighbour, cosine = map(self._of_candidates, (audiences.neighbour, audiences.cosine))
         near = F.embedding_bag(neighbour, by_item, mode="sum", per_sample_weights=cosine)
-        return [*terms, self.network.saturated(near.T)]
+        return self.network.saturated(near.T)
 
     @cached_property
-    def _values(self) -> Tensor:
-        """[H, C], before the gate."""
-        return self._by_values(self.mass.term, self.catalogue.share)
-
-    @cached_property
-    def _odds(self) -> Tensor:
-        return self._by_values(self.mass.odds, None)
-
-    def _by_values(self, terms: Tensor, weight: Tensor | None) -> Tensor:
-        """[H, C]: the slots' `terms`, summed over each candidate's links."""
+    def _by_values(self) -> tuple[Tensor, Tensor]:
+        """[H, C] each: the slots' terms and their odds, summed over each candidate's links."""
         catalogue, key, H = self.catalogue, self.features.tastes.key, len(self.histories)
-        ptr, entry = catalogue.links_to.entries(self.candidates)
+        ptr, link, share = catalogue.links_to.ptr, catalogue.links_to.column, catalogue.share
+        if len(self.candidates) < catalogue.items:
+            ptr, entry = catalogue.links_to.entries(self.candidates)
+            link, share = link.take(entry), share.take(entry)
         # Only the links that some history has get a row, and all others share a spare one.
         links, at = (key // H).unique_consecutive(return_inverse=True)
         place = links.new_full((catalogue.links,), len(links))
-        place[links] = torch.arange(len(links), device=links.device)
-        by_link = sums(terms, at * H + key % H, (len(links) + 1) * H).view(-1, H)
-        link, each = (
-            place[catalogue.links_to.column[entry]],
-            None if weight is None else weight[entry],
-        )
-        return F.embedding_bag(link, by_link, ptr[:-1], mode="sum", per_sample_weights=each).T
+        place.index_copy_(0, links, torch.arange(len(links), device=links.device))
+        row, cell = place.take(link), at * H + key % H
+
+        def summed(terms: Tensor, weight: Tensor | None) -> Tensor:
+            by_link = sums(terms, cell, (len(links) + 1) * H).view(-1, H)
+            return F.embedding_bag(row, by_link, ptr[:-1], mode="sum", per_sample_weights=weight).T
+
+        return summed(self.mass.term, share), summed(self.mass.odds, None)
