@@ -4,6 +4,7 @@ Real data is read from `KGREC_TEST_DATA` or `../shared/data`.
 """
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib import import_module
@@ -40,6 +41,7 @@ SIMULATED = {
     "ml-1m-simulated": ("ml-1m-untimed", partial(simulated.write_films, times=1)),
     "ml-1m-x10-simulated": ("ml-1m-untimed", partial(simulated.write_films, times=10)),
 }
+SHOPS = {"shop-1m-simulated": 10_000, "shop-10m-simulated": 100_000}  # their users
 
 
 @dataclass(frozen=True)
@@ -67,15 +69,16 @@ def source(name: str) -> Source:
         return Source(name, "demo")
     if name in SIMULATED:
         real, write = SIMULATED[name]
-        folder = cache_dir() / "benchmarks" / name
-        if not folder.exists():
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(folder) as draft:
-                draft.mkdir()
-                write(source(real), draft)
+        folder = _written(name, partial(write, source(real)))
         return replace(source(real), name=name, paths=(folder,))
+    if name in SHOPS:
+        folder = _written(name, partial(simulated.write_shop, users=SHOPS[name]))
+        return Source(
+            name, "table", (folder / "interactions.csv",), {"items": folder / "items.csv"}
+        )
     if name not in REAL:
-        raise KgrecError(f"No data is named {name}. Choose from {', '.join([*REAL, *SIMULATED])}.")
+        known = ", ".join([*REAL, *SIMULATED, *SHOPS])
+        raise KgrecError(f"No data is named {name}. Choose from {known}.")
     loader, folder, credits = REAL[name]
     options = {"credits": _found("credits") / credits} if credits else {}
     return Source(name, loader, (_found(folder),), options)
@@ -97,6 +100,16 @@ def shuffle_ties(tables: Tables, seed: int = 0) -> Tables:
     draw = np.random.default_rng(seed).random(len(rows))
     order = np.lexsort((draw, pd.factorize(rows["user"])[0]))
     return replace(tables, interactions=rows.iloc[order].reset_index(drop=True))
+
+
+def _written(name: str, write: Callable[[Path], None]) -> Path:
+    folder = cache_dir() / "benchmarks" / name
+    if not folder.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(folder) as draft:
+            draft.mkdir()
+            write(draft)
+    return folder
 
 
 def _found(name: str) -> Path:

@@ -8,6 +8,8 @@ kkbox-simulated      The 61,905 songs and attributes of `rcf-kkbox`, and as many
 kkbox-tenth-simulated  A tenth of those users.
 ml-1m-simulated      ML-1M's films, credits, popularity and history lengths, with times and ratings.
 ml-1m-x10-simulated  The same with ten times the users.
+shop-1m-simulated    A million timed rows of 10,000 users, on a made-up catalogue of 100,000 items.
+shop-10m-simulated   The same with ten times the users.
 
 The files are written once under kgrec's cache folder, in the layout of the real release.
 """
@@ -106,6 +108,23 @@ def write_films(real: Any, folder: Path, times: int) -> None:
     }
     _write(pd.DataFrame(ratings), "::", folder / "ratings.dat")
     shutil.copyfile(real.paths[0] / "movies.dat", folder / "movies.dat")
+
+
+def write_shop(folder: Path, users: int, items: int = 100_000) -> None:
+    rng = np.random.default_rng(SEED)
+    sizes = {"category": items // 500, "brand": items // 20}
+    values = pd.DataFrame({name: rng.integers(size, size=items) for name, size in sizes.items()})
+    numbers = np.concatenate([values["category"], sizes["category"] + values["brand"]])
+    has = np.stack([np.tile(np.arange(items), 2), numbers], 1)
+    popularity = (rng.permutation(items) + 50.0) ** -0.9
+    shares = rng.lognormal(0, 0.8, users)
+    rows = simulate(10 + rng.multinomial(90 * users, shares / shares.sum()), popularity, has, rng)
+    gaps = rng.exponential(np.where(rng.random(len(rows)) < 0.1, 1e6, 60)).astype(np.int64)
+    start = rng.integers(1_600_000_000, 1_630_000_000, users)[rows["user"]]
+    rows["time"] = start + pd.Series(gaps).groupby(rows["user"]).cumsum()
+    rows[["user", "item", "time"]].to_csv(folder / "interactions.csv", index=False)
+    named = {name: name + "-" + values[name].astype("str") for name in sizes}
+    pd.DataFrame(named).to_csv(folder / "items.csv", index_label="item")
 
 
 def _write(rows: pd.DataFrame, separator: str, path: Path) -> None:

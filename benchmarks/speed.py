@@ -10,6 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
 import psutil
 import torch
 
@@ -18,18 +20,24 @@ from benchmarks.datasets import load, source
 from benchmarks.serving import print_latencies
 from benchmarks.timing import print_table, scratch_home, timed, timed_process
 from kgrec.data.histories import Histories
+from kgrec.data.layout import INTERACTED, Stores
+from kgrec.data.snapshot import read_stores
 from kgrec.home import home_dir
 from kgrec.models.registry import parse_variant
 from kgrec.server import managed
 from kgrec.serving.ranker import Ranker
+from kgrec.terminal import notify
 from kgrec.training.devices import pick_device
 from kgrec.training.run import train_run
 
 _EXPLAINED_USERS = 1000
 
 
-def commands(dataset: str, model: str = "rcf", serving: float = 6) -> None:
-    """Each command in turn from an empty home, then each way to serve for `serving` seconds."""
+def commands(dataset: str, model: str = "rcf", serving: float = 6, lists: bool = True) -> None:
+    """Each command in turn from an empty home, and each way to serve for `serving` seconds.
+
+    `--no-lists` ranks everyone only once, and not also in `recommend --all` and after the append.
+    """
     name, _, given = model.partition(":")
     settings = [f"--set={setting}" for setting in given.split(",") if setting]
     rows = {}
@@ -41,21 +49,40 @@ def commands(dataset: str, model: str = "rcf", serving: float = 6) -> None:
         answer = json.loads(printed)
         for part, seconds in answer.get("seconds", {}).items():
             rows[f"{label}: {part}"] = {"seconds": seconds}
+        notify(f"{label}: {rows[label]}")
         return answer
 
     with scratch_home():
         run("ingest --dry-run", "ingest", *source(dataset).arguments(), "--dry-run")
         run("ingest", "ingest", *source(dataset).arguments())
         run("export", "export", "--out", home_dir() / "snapshot")
-        run("train", "train", "--model", name, "--run", "timed", *settings)
+        run(
+            "train --no-publish", "train", "--model", name, "--run=timed", "--no-publish", *settings
+        )
         run("publish", "publish", "timed")
-        run("recommend --all", "recommend", "--all", "--out", home_dir() / "all.csv")
-        user = kgrec.load_snapshot(home_dir() / "snapshot")["user"].ids[0]
-        top = run("recommend", "recommend", user)
-        run("why", "why", user, top["items"][0]["id"])
+        if lists:
+            run("recommend --all", "recommend", "--all", "--out", home_dir() / "all.csv")
+        data = read_stores(home_dir() / "snapshot")
+        user = data["user"].ids[0]
+        item = run("recommend", "recommend", user)["items"][0]["id"]
+        rows["python -c 'import torch'"] = timed_process("-c", "import torch")[1]
+        run("why", "why", user, item)
+        run("observe", "observe", user, item)
+        _more_rows(data).to_csv(more := home_dir() / "more.csv", index=False)
+        run("ingest --append", "ingest", "table", "--interactions", more, "--append")
+        again = "train", "--model", name, "--from-published", *["--no-publish"] * (not lists)
+        run("train --from-published", *again)
         print_table(f"{model} on {dataset}", rows)
         if serving:
             print_latencies(dataset, serving)
+
+
+def _more_rows(data: Stores) -> pd.DataFrame:
+    """A thousand, of a hundred known users, after all the others."""
+    rng, latest = np.random.default_rng(0), data[INTERACTED].time.max().item()
+    users = rng.choice(data["user"].ids, 100).repeat(10)
+    rows = pd.DataFrame({"user": users, "item": rng.choice(data["item"].ids, len(users))})
+    return rows.assign(time=int(latest) + 86_400 + rows.index) if math.isfinite(latest) else rows
 
 
 def model_alone(

@@ -10,6 +10,6 @@ def test_each_command_is_timed_in_a_home_of_its_own(database):
     arguments = ["commands", "demo", "--model", "popular", "--serving", "0"]
     command = [sys.executable, "-m", "benchmarks", *arguments]
     table = subprocess.check_output(command, cwd=Path(__file__).parents[2], text=True)
-    for step in ("ingest", "ingest: materialize", "train", "recommend --all", "why"):
+    for step in ("ingest", "ingest: materialize", "publish", "why", "ingest --append"):
         assert re.search(rf"^\| {step} \| [\d.]+ \|", table, re.MULTILINE)
     assert not database.run_text("MATCH (n) RETURN n LIMIT 1", {})

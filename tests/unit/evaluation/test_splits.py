@@ -8,6 +8,7 @@ from synthetic import small_tables
 from kgrec import KgrecError, Protocol, Tables
 from kgrec.data.export import to_heterodata
 from kgrec.data.layout import INTERACTED
+from kgrec.evaluation import splits
 from kgrec.evaluation.splits import make_split
 
 
