@@ -105,8 +105,8 @@ def read_repeats(db: Database, dataset: Dataset, users: Sequence[str]) -> pd.Dat
     return pd.DataFrame({**ids, **numbers, "kind": kind.mask(kind == "")})
 
 
-def read_items(db: Database, dataset: Dataset) -> pd.DataFrame:
-    rows = db.one("export/items", load=dataset.load)["rows"]
+def read_items(db: Database, dataset: Dataset, ids: Sequence[str] | None = None) -> pd.DataFrame:
+    rows = db.one("export/items", load=dataset.load, items=ids)["rows"]
     return pd.DataFrame(rows, columns=list(_TYPES["items"]), dtype=object).astype(_TYPES["items"])
 
 

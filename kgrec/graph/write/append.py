@@ -80,11 +80,10 @@ def _append_items(
     write: Writer, items: pd.DataFrame
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     """Returns the new items, and the changed ones before and after. No detail is emptied."""
-    stored = export.read_items(write.db, write.dataset)
-    new = _absent(items, stored, ["id"])
+    former = export.read_items(write.db, write.dataset, items["id"].tolist())
+    new = _absent(items, former, ["id"])
     write.items(numbered(new, write.dataset.next_item))
 
-    former = stored[stored["id"].isin(items["id"])].reset_index(drop=True)
     given = former[["id"]].merge(items, how="left")
     given["name"] = given["name"].mask(given["name"] == given["id"])
     described = given.fillna(former)

@@ -96,7 +96,7 @@ def retire_items(db: Database, dataset: Dataset, ids: list[str]) -> Dataset:
     load = dataset.load
     audience, offered = db.one("remove/users_of_items", load=load, items=ids)
     before = export.read_interactions(db, dataset, audience)
-    items = export.read_items(db, dataset)
+    items = export.read_items(db, dataset, ids)
     values = export.read_values(db, dataset)
     relations = export.read_relations(db, dataset, derived=False, by_hand=False)
     fingerprint = amended(
@@ -104,7 +104,7 @@ def retire_items(db: Database, dataset: Dataset, ids: list[str]) -> Dataset:
         added=(before[~before["item"].isin(ids)],),
         removed=(
             before,
-            items[items["id"].isin(ids)],
+            items,
             values[values["item"].isin(ids)],
             relations[relations["source"].isin(ids) | relations["target"].isin(ids)],
         ),
@@ -116,7 +116,7 @@ def retire_items(db: Database, dataset: Dataset, ids: list[str]) -> Dataset:
         node = db.one("lookup/item", load=load, id=item)["node"]
         db.run("remove/nodes", load=load, nodes=[node, *orphans], erase=False)
     Writer(db, dataset).histories(audience)
-    titles = items.loc[items["id"].isin(ids), ["id", "name", "year"]].to_json(orient="values")
+    titles = items[["id", "name", "year"]].to_json(orient="values")
     return save_dataset(
         db,
         dataset,
