@@ -19,6 +19,7 @@ from kgrec.training.limits import within_memory
 from kgrec.training.loop import Fit, Stop, TrainingLoop
 
 VALIDATION_USERS = 5000  # enough to choose by; more would only cost time
+_MOST_SCORES, _FEWEST_USERS = 10**8, 1000  # of one validation on a large catalogue
 
 
 class Trainer:
@@ -36,9 +37,8 @@ class Trainer:
         checkpoint: Path | None = None,
     ) -> Fit:
         model = self.model
-        validation = validation.select(
-            torch.randperm(len(validation))[:VALIDATION_USERS].sort().values
-        )
+        users = min(VALIDATION_USERS, max(_FEWEST_USERS, _MOST_SCORES // model.catalogue.items))
+        validation = validation.select(torch.randperm(len(validation))[:users].sort().values)
         train = train.to(model.device)
         started = time.perf_counter()
         model.prepare(train)
