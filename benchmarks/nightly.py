@@ -10,8 +10,8 @@ from benchmarks.next_visit import at_a_cut
 from benchmarks.timing import print_table, timed
 from kgrec.data.export import to_heterodata
 from kgrec.data.histories import Histories
+from kgrec.evaluation.holdout import Holdout
 from kgrec.evaluation.metrics import HEADLINE
-from kgrec.evaluation.next_visit import next_rows
 from kgrec.evaluation.validation import measure
 from kgrec.events import all_events
 from kgrec.models.registry import settings_for
@@ -19,15 +19,16 @@ from kgrec.training.continuing import continue_run
 from kgrec.training.devices import pick_device
 from kgrec.training.run import Run, train_run
 
+_ROWS = 5000
+
 
 def nightly(dataset: str, nights: int = 20, seeds: int = 1) -> None:
     """Each night adds 1% of a timed log, up to 90%. All are tested on its last tenth."""
     tables = source(dataset).tables()
     events = all_events(tables.interactions, tables.repeats)
     times = events["time"].sort_values().to_numpy()
-    test = at_a_cut(to_heterodata(tables))[0].split.test
-    asked_at = torch.full((len(test),), times[len(times) * 9 // 10], dtype=torch.float64)
-    now = next_rows(replace(test, histories=replace(test.histories, asked_at=asked_at)))
+    test = at_a_cut(everything := to_heterodata(tables))[0].split.test
+    now = _rows_after(times[len(times) * 9 // 10], Histories.of(everything), test)
 
     def cut(nights_before: int) -> float:
         return times[len(times) * (90 - nights_before) // 100 - 1]
@@ -59,3 +60,14 @@ def nightly(dataset: str, nights: int = 20, seeds: int = 1) -> None:
                 run, seconds = night(run, nights_before)
             record(f"after {count} nights, seed {seed}", run, seconds)
     print_table(f"NDCG@10 on {dataset}, {len(test):,} users", table)
+
+
+def _rows_after(time: float, rows: Histories, like: Holdout) -> Holdout:
+    """A sample of the rows after that time, each given those before it."""
+    later = ((rows.time > time) & (rows.age < rows.lengths[rows.row] - 1)).nonzero()[:, 0]
+    entry = later[torch.randperm(len(later), generator=torch.Generator().manual_seed(0))[:_ROWS]]
+    row = rows.row[entry]
+    before = rows.cut(row, row * 0, entry - rows.ptr[row])
+    return Holdout(
+        before, rows.item[entry], torch.arange(len(row) + 1), like.eligible, like.protocol
+    )

@@ -1,7 +1,7 @@
 """A run that goes on from an earlier one, where the data has only gained a few rows.
 
 All that has a closed form is fitted anew, so errors cannot pile up in it. The next action's weights
-take a few small steps, and the next visit's, which belong to no item, stay as they are.
+take a few steps, and the next visit's, which belong to no item, stay as they are.
 """
 
 import time
@@ -28,7 +28,6 @@ from kgrec.training.run import Run, baseline_metrics, new_run
 from kgrec.training.trainer import seeded
 
 _MOST_GROWTH = 1.5  # times the rows of the last whole training
-_LR_SHARE = 0.25
 _OTHERS = 2  # rows of other users for each new one, so that what they taught is kept
 
 
@@ -87,7 +86,7 @@ def continue_run(start: Run, data: Graph, older: Histories, name: str, seed: int
         model.refresh(rows.to(device))
         if is_new.any():
             loop = TrainingLoop(model, test, Fit(), Stop())
-            loop.adapt(_to_learn(rows, is_new, model.settings.window).to(device), _LR_SHARE)
+            loop.adapt(_to_learn(rows, is_new, model.settings.window).to(device))
         model.eval().finish()
         run = new_run(data, name, start.info.model, model)
     record = {key: getattr(start.info, key) for key in ("given", "protocol", "whole_rows")}

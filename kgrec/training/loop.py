@@ -105,10 +105,8 @@ class TrainingLoop:
         with torch.no_grad():
             torch._foreach_copy_(self.weights, self.averages)
 
-    def adapt(self, rows: Histories, lr_share: float) -> None:
-        """In the place of `run`, for weights that are trained already: one gentle epoch."""
-        for group in self.optimizer.param_groups:
-            group["lr"] *= lr_share
+    def adapt(self, rows: Histories) -> None:
+        """In the place of `run`, for weights that are trained: one epoch, at full dropout."""
         self.record = Fit(epochs=round(1 / _FINAL_SHARE))
         self.go_on(rows)
 
