@@ -35,7 +35,10 @@ _LOOPBACK_NAMES = ["localhost", "127.0.0.1", "[::1]"]
 _STATUS = {NotFoundError: 404, NoModelError: 503, DatabaseError: 503}
 _THREADS = 32
 # What asks for nothing but a list, in a body and in an address.
-_PLAIN = vars(schemas.RecommendBody()), vars(schemas.RecommendQuery(deny=[]))
+_PLAIN = (
+    vars(schemas.RecommendBody.model_validate({})),
+    vars(schemas.RecommendQuery.model_validate({"deny": []})),
+)
 
 
 def create_app(
@@ -72,7 +75,7 @@ def create_app(
 def _add_routes(app: FastAPI, recommender: Recommender, metrics: Metrics) -> None:
     # Writes can wait long for a lock, and must not use up the readers' threads meanwhile.
     readers, writers = CapacityLimiter(_THREADS), CapacityLimiter(_THREADS)
-    stored = StoredLists(recommender._current, _answered, readers)
+    stored = StoredLists(recommender.state, _answered, readers)
     one_update = Lock()
 
     def items(items: list[dict[str, Any]]) -> Updated:
@@ -87,7 +90,7 @@ def _add_routes(app: FastAPI, recommender: Recommender, metrics: Metrics) -> Non
     def route(method: str, name: str, fields: Any, answer: type) -> None:
         verb: Any = writes.get(name) or getattr(recommender, name)
         threads = writers if name in writes else readers
-        kept = stored if name == "recommend" and recommender._run is None else None
+        kept = stored if name == "recommend" and recommender.serves_published else None
         app.add_api_route(
             f"/{name}",
             _endpoint(verb, fields, threads, metrics, kept),

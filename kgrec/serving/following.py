@@ -107,6 +107,14 @@ class Follower:
             return math.nan
         return time.time() - datetime.fromisoformat(ranker.run.info.created).timestamp()
 
+    @property
+    def serves_published(self) -> bool:
+        return self._run is None
+
+    def state(self) -> State:
+        """The dataset as calls now see it."""
+        return self._current()
+
     def _current(self) -> State:
         """At most a second old. With a watcher it never waits, and is older while that loads."""
         if not self._team and time.monotonic() - self._looked >= _FRESH_SECONDS:

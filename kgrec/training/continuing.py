@@ -54,7 +54,7 @@ def without_latest(
     """The histories less that many of the latest events of each of these pairs."""
     rows = Histories.of(data)
     row, item = (
-        torch.from_numpy(pd.Index(data[kind].ids).get_indexer(pd.Index(ids, dtype="str")))
+        torch.from_numpy(pd.Index(data[kind].ids).get_indexer(pd.Index([*ids], dtype="str")))
         for kind, ids in (("user", users), ("item", items))
     )
     query, entry = rows.find(row, item)
@@ -72,7 +72,7 @@ def continue_run(start: Run, data: Graph, older: Histories, name: str, seed: int
     is_new = ~older.has_taken(rows.row, rows.item)
     with within_memory(data), seeded(seed, device):
         grown = grow(start.model, start.catalogue, data)
-        metrics, details = {}, {}
+        metrics, details = {}, dict[str, object]()
         if len(test := _questions(older, rows.where(is_new), data)):
             split = Split(older, test, test)
             metrics["test"], details = summarize(grown, split)

@@ -43,7 +43,7 @@ class Buffers:
             return tensor.new_zeros(rows, *tensor.shape[1:])
 
         self.plan = rebuilt(plan, room)
-        self.tensors = tensors_of(self.plan)
+        self.tensors: list[Tensor] = tensors_of(self.plan)
 
     def holds(self, tensors: list[Tensor]) -> bool:
         return all(
@@ -71,9 +71,11 @@ class ReplayedGradients(Gradients):
         self._planning, self._recording = (torch.cuda.Stream(model.device) for _ in range(2))
         self._generator = torch.Generator(model.device)
         self._recorded: dict[object, _Recorded] = {}
+        self._graphs: list[torch.cuda.CUDAGraph] = []  # outgrown ones too, as all share memory
 
     def forget(self) -> None:
         self._recorded.clear()
+        self._graphs.clear()
 
     @contextmanager
     def on_all_cores(self) -> Iterator[None]:
@@ -105,12 +107,13 @@ class ReplayedGradients(Gradients):
         step = partial(
             super()._accumulate, [partial(loss.compute, buffers.plan)], [self._generator]
         )
-        graph, other = torch.cuda.CUDAGraph(), next(iter(self._recorded.values()), None)
+        pool = self._graphs[0].pool() if self._graphs else None
+        self._graphs.append(graph := torch.cuda.CUDAGraph())
         graph.register_generator_state(self._generator)
         self._recording.wait_stream(torch.cuda.current_stream())
         with _tensor_cores(), torch.cuda.stream(self._recording):
             step()  # libraries set themselves up in a first call, which cannot be recorded
-            graph.capture_begin(*[other.graph.pool()] if other else [])
+            graph.capture_begin(pool)
             try:
                 value = step()
                 torch._foreach_zero_(buffers.tensors)

@@ -196,7 +196,7 @@ def new_run(data: Graph, name: str, model_name: str, model: Model) -> Run:
     )
     rows, has_groups = (
         Histories.of(data).goals(),
-        "event_kinds" in data or "user_attributes" in data,
+        hasattr(data, "event_kinds") or hasattr(data, "user_attributes"),
     )
     return Run(
         info,
