@@ -65,7 +65,7 @@ def test_reads_open_read_sessions(database, caplog):
         kgrec.recommend("u0")
         kgrec.why("u0", "i39")
         kgrec.export()
-    begun = [line for line in caplog.messages if "C: BEGIN" in line]
+    begun = [line for line in caplog.messages if "C: BEGIN" in line or "C: RUN" in line]
     assert begun
     assert all("'mode': 'r'" in line for line in begun)
 

@@ -88,15 +88,13 @@ class Database:
             return records
 
     @contextmanager
-    def transaction(
-        self, *, timeout: float | None = None, commit: bool = True, reads: bool = False
-    ) -> Iterator[Self]:
+    def transaction(self, *, timeout: float | None = None, commit: bool = True) -> Iterator[Self]:
         """A database whose statements stand or fall together. Inside another one, it joins that."""
         if self.in_transaction:
             yield self
             return
         with (
-            self._session(neo4j.READ_ACCESS if reads else neo4j.WRITE_ACCESS) as session,
+            self._session(neo4j.WRITE_ACCESS) as session,
             session.begin_transaction(timeout=timeout) as transaction,
         ):
             opened = _Open(transaction)

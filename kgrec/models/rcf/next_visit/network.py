@@ -4,6 +4,7 @@ Its few thousand weights are those of small networks on the features. No item ha
 """
 
 from dataclasses import dataclass
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -98,7 +99,8 @@ class Network(nn.Module):
         self.saturation = nn.Parameter(torch.zeros(types))  # the latent type's is the neighbours'
         self.by_rarity = nn.Parameter(torch.zeros(2, types))
         self.of_user, self.of_item = (nn.Linear(n, _AGREEMENT, False) for n in (_USER, f.ITEM))
-        self.of_terms, _, self.agreement = _mlp(LATENT_HEADS + 2, _AGREEMENT, 1)
+        trust = _mlp(LATENT_HEADS + 2, _AGREEMENT, 1)
+        self.of_terms, self.agreement = (cast(nn.Linear, trust[n]) for n in (0, 2))
         self.loyalty = nn.Parameter(torch.zeros(types))
         self.again = _mlp(of_entry + f.ITEM + _USER + LATENT_HEADS + 1, 2 * _WIDTH, 1)
 
