@@ -1,5 +1,6 @@
 """The next-visit terms for some histories: summed for all candidates, or path by path."""
 
+from copy import copy
 from functools import cached_property
 
 import torch
@@ -80,7 +81,8 @@ class Scoring:
         beta = attention.w[:, :LATENT_HEADS].mean(1).take(paths.entry)
         beta[named] = mass.w.take(source) / mass.total.take(slot).clamp(min=1e-30)
         strength = catalogue.share.take(catalogue.links_to.find(item.take(query), link))
-        on_terms = gates.on_terms[day, :, item] * self._gated[1][row, item, None]
+        scored, column = (self, item) if "_gated" in vars(self) else self._of_only(item)
+        on_terms = gates.on_terms[day, :, item] * scored._gated[1][row, column, None]
         relation, gate = torch.zeros_like(beta), on_terms[:, -1].take(query)
         odds = mass.odds.take(slot) * tastes.part.take(source)
         together = sums(odds, query, len(item))
@@ -97,8 +99,15 @@ class Scoring:
         query, entry = self.histories.find(row, item) if self.repeats else (row[:0], row[:0])
         if not len(query):
             return parts
-        own = self.with_repeats[row[query], item[query]] - base[query]
+        own = scored.with_repeats[row[query], column[query]] - base[query]
         return parts.with_repeats(query, entry, own)
+
+    def _of_only(self, item: Tensor) -> tuple["Scoring", Tensor]:
+        """With no other candidates, and each item's column there. Nothing may be scored yet."""
+        narrow = copy(self)
+        narrow.candidates, column = item.unique(return_inverse=True)
+        narrow.gates = self.gates.of(narrow.candidates)
+        return narrow, column
 
     def _affinity(
         self, query: Tensor, entry: Tensor, share: Tensor, item: Tensor, gain: Tensor
