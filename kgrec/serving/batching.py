@@ -21,6 +21,7 @@ class Batcher(Generic[Q, A]):
 
     def __init__(self, answer: Callable[[list[Q]], Sequence[A | Exception]]) -> None:
         self._answer, self._changed, self._is_busy = answer, Condition(), False
+        self._last: Hashable = None  # the kind of the last batch
         self._crowd, self._until = 0, 0.0
         self._waiting: dict[Future[A], tuple[Hashable, Q]] = {}
 
@@ -29,10 +30,10 @@ class Batcher(Generic[Q, A]):
         own = Future[A]()
         with self._changed:
             self._waiting[own] = kind, question
-            if len(self._waiting) == self._crowd:
+            if self._count(kind) == self._crowd:
                 self._changed.notify_all()
             try:
-                self._wait(own)
+                self._wait(own, kind)
             except BaseException:
                 self._leave(own)
                 raise
@@ -48,17 +49,22 @@ class Batcher(Generic[Q, A]):
                     future.set_result(answer)
         finally:
             with self._changed:
-                self._is_busy, self._crowd, now = False, len(self._waiting), time.monotonic()
+                self._is_busy, now = False, time.monotonic()
+                self._last, self._crowd = kind, self._count(kind)
                 self._until = now + _PATIENCE * min(1, now - started)
                 self._leave(own, *filter(Future.done, batch))
         return own.result()
 
-    def _wait(self, own: Future[A]) -> None:
+    def _wait(self, own: Future[A], kind: Hashable) -> None:
         """Until it is answered, or has the turn."""
         changed, waiting = self._changed, self._waiting
         changed.wait_for(lambda: own.done() or (not self._is_busy and next(iter(waiting)) is own))
-        if not own.done():
-            changed.wait_for(lambda: len(waiting) >= self._crowd, self._until - time.monotonic())
+        if not own.done() and kind == self._last:
+            seconds = self._until - time.monotonic()
+            changed.wait_for(lambda: self._count(kind) >= self._crowd, seconds)
+
+    def _count(self, kind: Hashable) -> int:
+        return sum(its == kind for its, _ in self._waiting.values())
 
     def _leave(self, *futures: Future[A]) -> None:
         for future in futures:
