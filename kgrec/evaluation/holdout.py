@@ -43,6 +43,10 @@ class Holdout:
         target, ptr = self.target[gather_rows(self.ptr, rows)[1]], pointers(self.ptr.diff()[rows])
         return replace(self, histories=self.histories.select(rows), target=target, ptr=ptr)
 
+    def sample(self, most: int, generator: torch.Generator | None = None) -> Self:
+        rows = torch.randperm(len(self), generator=generator)[:most].sort().values
+        return self.select(rows) if most < len(self) else self
+
     def only(self, among: Among) -> Self:
         """Just those targets, and the histories that have one."""
         keep = self.is_repeat == (among == "repeats")

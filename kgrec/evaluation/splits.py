@@ -91,8 +91,7 @@ def make_split(data: Graph, protocol: Protocol | None = None) -> Split:
 def _sample(holdout: Holdout, most: int, generator: torch.Generator) -> Holdout:
     """Ranking all items for all users would take longer than the training."""
     whole = holdout.with_repeats and _sample(holdout.with_repeats, most, generator)
-    rows = torch.randperm(len(holdout), generator=generator)[:most].sort().values
-    return replace(holdout.select(rows) if most < len(holdout) else holdout, with_repeats=whole)
+    return replace(holdout.sample(most, generator), with_repeats=whole)
 
 
 def _up_to_the_goal(histories: Histories) -> Histories:

@@ -19,8 +19,8 @@ def grow(model: Model, old: Graph, new: Graph) -> Model:
     """
     before, new = model.catalogue, _with_types(new, old.relation_types)
     after = Catalogue(new, relations=len(before.types) > 1).to(model.device)
-    item = _positions(new["item"].ids, old["item"].ids).to(model.device)
-    value = _positions(_value_keys(after, new), _value_keys(before, old)).to(model.device)
+    item = positions(new["item"].ids, old["item"].ids).to(model.device)
+    value = positions(_value_keys(after, new), _value_keys(before, old)).to(model.device)
     _keep_weights(before, after, item, value)
     directions = torch.arange(before.values, before.vectors, device=model.device)
     with torch.random.fork_rng(devices=[]):
@@ -28,7 +28,7 @@ def grow(model: Model, old: Graph, new: Graph) -> Model:
 
 
 def _with_types(data: Graph, types: list[str]) -> Graph:
-    number = _positions(data.relation_types, types)
+    number = positions(data.relation_types, types)
     value_type, edge_type = number[data["value"].type], number[data[RELATED].type]
     kept = {HAS: value_type[data[HAS].edge_index[1]] >= 0, RELATED: edge_type >= 0}
     data = copy(data).edge_subgraph({edges: keep.nonzero()[:, 0] for edges, keep in kept.items()})
@@ -45,7 +45,7 @@ def _value_keys(catalogue: Catalogue, data: Graph) -> list[str]:
     return [f"{t} {ids[label]}" for t, label in links]
 
 
-def _positions(keys: list[str], among: list[str]) -> Tensor:
+def positions(keys: list[str], among: list[str]) -> Tensor:
     return torch.from_numpy(pd.Index(among, dtype="str").get_indexer(pd.Index(keys, dtype="str")))
 
 

@@ -8,7 +8,6 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
-import pandas as pd
 import torch
 from torch import Tensor
 
@@ -18,7 +17,7 @@ from kgrec.data.ragged import order_within, pointers
 from kgrec.evaluation.holdout import Holdout, Split
 from kgrec.evaluation.protocol import Protocol
 from kgrec.evaluation.summary import summarize
-from kgrec.models.growth import grow
+from kgrec.models.growth import grow, positions
 from kgrec.models.rcf.both import RcfWithVisits
 from kgrec.models.registry import build_model
 from kgrec.ratings import liked_from
@@ -53,10 +52,7 @@ def without_latest(
 ) -> Histories:
     """The histories less that many of the latest events of each of these pairs."""
     rows = Histories.of(data)
-    row, item = (
-        torch.from_numpy(pd.Index(data[kind].ids).get_indexer(pd.Index([*ids], dtype="str")))
-        for kind, ids in (("user", users), ("item", items))
-    )
+    row, item = positions([*users], data["user"].ids), positions([*items], data["item"].ids)
     query, entry = rows.find(row, item)
     dropped = torch.zeros_like(rows.item).index_copy_(0, entry, torch.tensor(counts).long()[query])
     events, entry = rows.unmerged()

@@ -38,7 +38,7 @@ class Trainer:
     ) -> Fit:
         model = self.model
         users = min(VALIDATION_USERS, max(_FEWEST_USERS, _MOST_SCORES // model.catalogue.items))
-        validation = validation.select(torch.randperm(len(validation))[:users].sort().values)
+        validation = validation.sample(users)
         train = train.to(model.device)
         started = time.perf_counter()
         model.prepare(train)
