@@ -18,6 +18,7 @@ from benchmarks import (
     rcf_paper,
     reasons,
     shop,
+    shortlist,
     speed,
     terms,
 )
@@ -40,6 +41,7 @@ for benchmark in (
     speed.model_alone,
     shop.shop,
     shop.audiences,
+    shortlist.shortlist,
     speed.gpu,
     database_rates.database,
 ):

@@ -41,7 +41,11 @@ SIMULATED = {
     "ml-1m-simulated": ("ml-1m-untimed", partial(simulated.write_films, times=1)),
     "ml-1m-x10-simulated": ("ml-1m-untimed", partial(simulated.write_films, times=10)),
 }
-SHOPS = {"shop-1m-simulated": 10_000, "shop-10m-simulated": 100_000}  # their users
+SHOPS = {  # their users and items
+    "shop-1m-simulated": (10_000, 100_000),
+    "shop-10m-simulated": (100_000, 100_000),
+    "shop-1m-items-simulated": (30_000, 1_000_000),
+}
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,7 @@ def source(name: str) -> Source:
         folder = _written(name, partial(write, source(real)))
         return replace(source(real), name=name, paths=(folder,))
     if name in SHOPS:
-        folder = _written(name, partial(simulated.write_shop, users=SHOPS[name]))
+        folder = _written(name, lambda folder: simulated.write_shop(folder, *SHOPS[name]))
         return Source(
             name, "table", (folder / "interactions.csv",), {"items": folder / "items.csv"}
         )

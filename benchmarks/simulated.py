@@ -110,7 +110,7 @@ def write_films(real: Any, folder: Path, times: int) -> None:
     shutil.copyfile(real.paths[0] / "movies.dat", folder / "movies.dat")
 
 
-def write_shop(folder: Path, users: int, items: int = 100_000) -> None:
+def write_shop(folder: Path, users: int, items: int) -> None:
     rng = np.random.default_rng(SEED)
     sizes = {"category": items // 500, "brand": items // 20}
     values = pd.DataFrame({name: rng.integers(size, size=items) for name, size in sizes.items()})

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from kgrec.data.layout import INTERACTED, REPEATED, Graph
-from kgrec.data.ragged import gather_rows, order_within, pointers, spans
+from kgrec.data.ragged import gather_rows, matches, order_within, pointers, spans
 from kgrec.ratings import Scale, read_scale
 
 NO_USER = -1
@@ -84,6 +84,10 @@ class Histories:
     def __len__(self) -> int:
         return len(self.user)
 
+    def columns(self) -> dict[str, Any]:
+        """Without what a subclass adds."""
+        return {each.name: getattr(self, each.name) for each in fields(Histories)}
+
     @cached_property
     def lengths(self) -> Tensor:
         return self.ptr.diff()
@@ -138,10 +142,8 @@ class Histories:
     def find(self, row: Tensor, item: Tensor) -> tuple[Tensor, Tensor]:
         """The q for which history `row[q]` holds `item[q]`, and their entries."""
         keys, order = ((self.row << 32) + self.item).sort()
-        wanted = (row << 32) + item
-        place = torch.searchsorted(keys, wanted)
-        query = (F.pad(keys, (0, 1), value=-1)[place] == wanted).nonzero()[:, 0]
-        return query, order[place[query]]
+        query, place = matches((row << 32) + item, keys)
+        return query, order.take(place)
 
     def has_taken(self, row: Tensor, item: Tensor) -> Tensor:
         """For each q, whether history `row[q]` has taken `item[q]`."""
@@ -208,7 +210,7 @@ class Histories:
     def to(self, device: torch.device) -> "Histories":
         if self.item.device == device:
             return self
-        own = {each.name: getattr(self, each.name) for each in fields(Histories)}
+        own = self.columns()
         moved: dict[str, Any] = {n: c.to(device) for n, c in own.items() if isinstance(c, Tensor)}
         earlier = self.earlier and Earlier(*(column.to(device) for column in self.earlier))
         return replace(self, **moved, earlier=earlier)

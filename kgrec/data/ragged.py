@@ -43,3 +43,17 @@ def reduced(values: Tensor, row: Tensor, how: str, rows: int | None = None) -> T
     if rows is None:
         rows = int(row.max()) + 1 if len(row) else 0
     return values.new_zeros(rows).scatter_reduce_(0, row, values, how, include_self=False)
+
+
+def matches(wanted: Tensor, among: Tensor) -> tuple[Tensor, Tensor]:
+    """Those of `wanted` that are in the rising `among`, as their places in each. None is -1."""
+    place = torch.searchsorted(among, wanted)
+    found = (F.pad(among, (0, 1), value=-1).take(place) == wanted).nonzero()[:, 0]
+    return found, place.take(found)
+
+
+def places(wanted: Tensor, among: Tensor, bound: int) -> Tensor:
+    """Each number's place in `among`, or `len(among)` if it is absent. All are below `bound`."""
+    place = among.new_full((bound,), len(among), dtype=torch.int32)
+    place[among] = torch.arange(len(among), dtype=torch.int32, device=among.device)
+    return place[wanted].long()

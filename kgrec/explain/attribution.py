@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from kgrec.data.histories import Histories
-from kgrec.data.ragged import order_within, pointers, sums
+from kgrec.data.ragged import matches, order_within, pointers, sums
 from kgrec.explain.steering import Steering
 from kgrec.models.base import Model
 
@@ -108,10 +108,9 @@ def _attention(model: Model, histories: Histories, row: Tensor, item: Tensor) ->
 
 def _unseen_pairs(histories: Histories, items: Tensor) -> tuple[Tensor, Tensor]:
     """Each history with each of the sorted `items` that it does not hold, as (row, item)."""
-    place = torch.searchsorted(items, histories.item).clamp(max=len(items) - 1)
-    held = items.index_select(0, place) == histories.item
+    held, place = matches(histories.item, items)
     unseen = torch.ones(len(histories), len(items), dtype=torch.bool, device=items.device)
-    unseen[histories.row[held], place[held]] = False
+    unseen[histories.row.take(held), place] = False
     row, place = unseen.nonzero(as_tuple=True)
     return row, items.index_select(0, place)
 

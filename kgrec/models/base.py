@@ -13,6 +13,7 @@ from kgrec.data.histories import Histories
 from kgrec.data.layout import Graph
 from kgrec.errors import KgrecError
 from kgrec.evaluation.holdout import Holdout
+from kgrec.models.retrieval import Retrievable
 from kgrec.models.settings import GradientSettings, Settings
 from kgrec.results.reasons import Basis
 
@@ -141,6 +142,14 @@ class Model(nn.Module, ABC):
     def encode(self, histories: Histories) -> Histories:
         """The same histories, with any work done that `score` and `decompose` would share."""
         return histories
+
+    def retrievable(self, later: bool) -> list[tuple[Retrievable, float]]:
+        """The weighted parts of its score, from a model that can be served from a shortlist."""
+        return []
+
+    def narrowed(self, histories: Histories, items: Tensor) -> Histories:
+        """In such a model: encoded so that `score` and `decompose` know only these rising items."""
+        raise NotImplementedError
 
     @abstractmethod
     def score(self, histories: Histories) -> Tensor:

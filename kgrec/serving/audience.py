@@ -23,7 +23,7 @@ def audience(source: Source, ranker: Ranker, item_id: str, k: int, among: Among)
         users, rows = [*users, *found], [*rows, *found.values()]
         with on_one_thread():  # for each batch, so that other requests get their turns
             histories = ranker.histories([*found], [*found.values()])
-            for _, _, scores, may in ranker.scored(histories, None, among):
+            for _, _, scores, may in ranker.scorer.scored(histories, None, among):
                 # A score means something only beside the same user's others.
                 chances = scores.masked_fill(
                     ~ranker.eligible if among != "new" else ~may, -torch.inf
@@ -38,7 +38,7 @@ def audience(source: Source, ranker: Ranker, item_id: str, k: int, among: Among)
         listed = Listed(torch.arange(len(best)), item.repeat(len(best)), score[best], best * 0 + 1)
         told = [
             *ranker.explainer.lists(
-                chosen, histories, listed, ranker.needs_the_rest(histories, among)
+                chosen, histories, listed, ranker.scorer.needs_the_rest(histories, among)
             )
         ]
     ranked = tuple(replace(each, rank=rank) for rank, each in enumerate(told, 1))

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
 from threading import Lock
 from typing import NamedTuple
 
@@ -12,13 +11,9 @@ from torch import Tensor
 
 from kgrec.data.histories import Histories
 from kgrec.data.id_index import IdIndex
-from kgrec.data.ragged import batches_by_size, pointers
+from kgrec.data.ragged import pointers
 from kgrec.errors import KgrecError
 from kgrec.evaluation.ranking import (
-    block_scale,
-    blocks,
-    competing,
-    history_blocks,
     rank_of,
     top_items,
 )
@@ -29,17 +24,17 @@ from kgrec.explain.steering import STEP, Steering, steered_scores
 from kgrec.graph.connection.database import Database
 from kgrec.graph.datasets import Dataset
 from kgrec.graph.read.export import read_properties
-from kgrec.models.given import Given
 from kgrec.models.rating import RatingModel
 from kgrec.request import Among, Filters, History
 from kgrec.results.explanation import PUBLISHED_ITEMS, Explanation, Recommendations
 from kgrec.results.wording import Wording
 from kgrec.serving.batching import Batcher
 from kgrec.serving.filtering import Choice, Filtering
+from kgrec.serving.scoring import BlockScorer
 from kgrec.serving.trend import TrendFollower
 from kgrec.training.run import Run
 
-_BLOCK_ENTRIES = 1 << 17
+_LONGEST_SHORTLISTED = 100
 _CPU = torch.device("cpu")
 _ONE_AT_A_TIME = Lock()
 
@@ -70,6 +65,7 @@ class Ranker:
         self.run, self.model = run, run.model
         self.index = IdIndex(run.catalogue, run.model.catalogue, goal)
         self.eligible = ~self.index.mask(retired)
+        self.scorer = BlockScorer(run, self.index, self.eligible)
         self.filtering = Filtering(self.index, self.model.catalogue.year)
         witness = Witness(self.index, self.model.catalogue, run.likes, run.info.rating_scale)
         words = Wording(self.index.domain, wording)
@@ -141,7 +137,7 @@ class Ranker:
             alpha = self.model.type_attention(block.to(self.model.device))
             row, place = filled.nonzero(as_tuple=True)
             listed = Listed(row, top[filled], scores[filled], place + 1)
-            from_the_rest = self.needs_the_rest(block, among)
+            from_the_rest = self.scorer.needs_the_rest(block, among)
             items = list(self.explainer.lists(named, block, listed, from_the_rest, steering))
             ptr = pointers(filled.sum(1)).tolist()
             for n, (user, length) in enumerate(zip(named, block.lengths.tolist(), strict=True)):
@@ -186,14 +182,14 @@ class Ranker:
         """Every path to one item. If the history holds it, it is a repeat or else is left out."""
         item = self.index.number(item_id)
         rest = ranked = self.model.encode(
-            history if self._scores_repeats(history) else history.without(item)
+            history if self.scorer.scores_repeats(history) else history.without(item)
         )
-        if self.needs_the_rest(history, "new") and not history.has_taken(item * 0, item):
+        if self.scorer.needs_the_rest(history, "new") and not history.has_taken(item * 0, item):
             ranked = self.model.encode(history)  # as for a list, in which viewed items compete
-        may = self._competing(ranked, "new")[0]
-        plain = self.model(ranked).cpu() if len(history.item) else self._scores(history)
-        if self.needs_the_rest(ranked, "new"):
-            plain = self._with_seen(plain, ranked, may[None])
+        may = self.scorer.competing(ranked, "new")[0]
+        plain = self.model(ranked).cpu() if len(history.item) else self.scorer.scores(history)
+        if self.scorer.needs_the_rest(ranked, "new"):
+            plain = self.scorer.with_seen(plain, ranked, may[None])
         plain = scores = plain[0]
         if steering and len(ranked.item):
             scores = steered_scores(self.model, ranked, plain, may, PUBLISHED_ITEMS, steering, item)
@@ -220,26 +216,6 @@ class Ranker:
         rest = history.without(item)
         return self.model.predict(rest, torch.zeros_like(item), item).item()
 
-    def scored(
-        self, histories: Histories, allowed: Tensor | None, among: Among, on: torch.device = _CPU
-    ) -> Iterator[tuple[Tensor, Histories, Tensor, Tensor]]:
-        """For each block: its rows, its histories, and `on` that device its scores and mask."""
-        allowed = (self.eligible if allowed is None else allowed).to(on).expand(len(histories), -1)
-        for rows in history_blocks(histories, len(self.eligible), block_scale(on)):
-            block = self.model.encode(
-                histories if len(rows) == len(histories) else histories.select(rows)
-            )
-            may = allowed.index_select(0, rows.to(on)) & self._competing(block, among, on)
-            scores = self._scores(block, on)
-            if self.needs_the_rest(block, among):
-                scores = self._with_seen(scores.cpu(), block, may.cpu()).to(on)
-            yield rows, block, scores, may
-
-    def needs_the_rest(self, histories: Histories, among: Among) -> bool:
-        """Whether a history's own items compete, and must be scored from the rest of it."""
-        own = among != "new" or (histories.kind is not None and not histories.taken.all())
-        return own and not self._scores_repeats(histories)
-
     def _top(
         self,
         histories: Histories,
@@ -250,60 +226,15 @@ class Ranker:
         steering: Steering | None = None,
     ) -> Iterator[tuple[Tensor, Histories, Tensor, Tensor]]:
         pick, on = choice or top_items, _CPU if choice or steering else self.model.device
-        for rows, block, scores, may in self.scored(histories, allowed, among, on):
+        is_plain = k <= _LONGEST_SHORTLISTED and not steering and not (choice and choice.caps)
+        scored = self.scorer.scored(histories, allowed, among, on, shortlisted=is_plain)
+        for rows, block, scores, may in scored:
             if steering and len(block.item):
                 asked = block, scores[0], may[0], k, steering
                 scores = steered_scores(self.model, *asked, pick=pick)[None]
             is_reranking = choice is not None and choice.order is not None
             top = pick(scores * _is_known(block)[:, None].cpu() if is_reranking else scores, may, k)
             yield rows, block, top.cpu(), scores.gather(1, top.clamp(min=0)).cpu()
-
-    def _competing(self, histories: Histories, among: Among, on: torch.device = _CPU) -> Tensor:
-        eligible = self.eligible.to(on)
-        if among == "new" and (offered := self.model.offered(histories)) is not None:
-            return offered.to(on) & eligible
-        return competing(histories.to(on), eligible, among)
-
-    def _scores_repeats(self, histories: Histories) -> bool:
-        return (self.model.for_later if histories.later else self.model).scores_repeats
-
-    def _scores(self, histories: Histories, on: torch.device = _CPU) -> Tensor:
-        """[H, N]. With an empty history to go by, an item's score is its popularity."""
-        scores: Tensor = self.model(histories).to(on)
-        if histories.lengths.all() or isinstance(self.model, Given):
-            return scores
-        empty = (histories.lengths == 0).nonzero()[:, 0]
-        popularity = self._popularity(histories.select(empty).to(_CPU))
-        return scores.index_put((empty.to(on),), popularity.to(on))
-
-    def _popularity(self, histories: Histories) -> Tensor:
-        if (newcomers := self.run.newcomers) is None:
-            return self.model.counts.cpu()
-        groups = (
-            torch.zeros(len(histories), 0).long() if histories.groups is None else histories.groups
-        )
-        found = torch.from_numpy(newcomers.scores(groups.numpy())).float()
-        scores = torch.zeros(len(histories), len(self.eligible) + 1)  # the last for retired items
-        scores[:, self._trained_items] = found
-        return scores[:, :-1]
-
-    @cached_property
-    def _trained_items(self) -> Tensor:
-        return torch.from_numpy(
-            self.index.numbers(self.run.newcomers.ids if self.run.newcomers else ())
-        )
-
-    def _with_seen(self, scores: Tensor, histories: Histories, allowed: Tensor) -> Tensor:
-        """Score each allowed history item from the rest of its history, as `why` does."""
-        histories = histories.to(_CPU)
-        asked = allowed[histories.row, histories.item]
-        rows, items, scores = histories.row[asked], histories.item[asked], scores.clone()
-        for part in batches_by_size(histories.lengths[rows], _BLOCK_ENTRIES):
-            for block in blocks(len(part), len(self.eligible)):
-                row, item = rows[part[block]], items[part[block]]
-                found = self.model(histories.select(row).without(item)).cpu()
-                scores[row, item] = found.gather(1, item[:, None])[:, 0]
-        return scores
 
 
 def _is_known(histories: Histories) -> Tensor:

@@ -27,7 +27,6 @@ class TrendFollower:
     ) -> None:
         self._model = model if isinstance(model, TrendModel) else None
         self._index, self._info, self._alone = index, info, alone
-        self._trained = self._model.trend.state_dict() if self._model else {}
         self._next_seq, self._following = info.next_seq, Lock()
         self._followed: list[Events] = []
 
@@ -57,7 +56,7 @@ class TrendFollower:
             with self._alone():
                 # A late event can fill an idle gap, which moves the clock for all after it.
                 if (new.time < (self.as_of or 0)).any():
-                    self._model.restore(self._trained)
+                    self._model.rewind()
                     self._followed = [
                         new := Events(*map(torch.cat, zip(*self._followed, strict=True)))
                     ]
@@ -68,5 +67,5 @@ class TrendFollower:
         """To the training, since an event was counted and then not stored."""
         with self._following, self._alone():
             if self._model:
-                self._model.restore(self._trained)
+                self._model.rewind()
                 self._next_seq, self._followed = self._info.next_seq, []

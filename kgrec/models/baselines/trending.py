@@ -38,7 +38,7 @@ class Trending(TrendModel):
         for rows in history_blocks(validation.histories, self.catalogue.items):
             block = validation.select(rows)
             days, day = self.trend.at(block.histories.to(self.device).asked_at, len(rows))
-            faded, day = torch.stack([counts.faded for counts in days]).cpu(), day.cpu()
+            faded, day = torch.stack([counts.of() for counts in days]).cpu(), day.cpu()
             asked = unseen(block.histories, block.eligible), block.target, block.row
             ranks.append(torch.stack([rank_of(_level(faded, *c)[day], *asked) for c in choices]))
         qualities = torch.tensor([full_ndcg(rank, validation.row) for rank in torch.cat(ranks, 1)])
@@ -53,7 +53,7 @@ class Trending(TrendModel):
 
     def _base(self, histories: Histories) -> Tensor:
         days, day = self.trend.at(histories.asked_at, len(histories))
-        return torch.stack([_level(counts.faded, *self.choice.tolist()) for counts in days])[day]
+        return torch.stack([_level(counts.of(), *self.choice.tolist()) for counts in days])[day]
 
 
 class Repeat(Trending):

@@ -18,6 +18,7 @@ from kgrec.models.base import Decomposition, Growth, Model
 from kgrec.models.rcf.model import Rcf
 from kgrec.models.rcf.next_visit.fitting import has_enough_users, has_enough_visits
 from kgrec.models.rcf.next_visit.model import NextVisit, WithoutVisits
+from kgrec.models.retrieval import Retrievable
 from kgrec.models.settings import RcfSettings
 
 _WEIGHTS = [0.0, 0.25, 0.5, 1.0, 2.0, 4.0, 16.0]
@@ -73,6 +74,16 @@ class RcfWithVisits(Rcf):
         if part := self.next_visit or self.added:
             part.finish()
 
+    def retrievable(self, later: bool) -> list[tuple[Retrievable, float]]:
+        if self.next_visit and later:
+            return [(self.next_visit, 1)]
+        return [(self, 1), (self.added, float(self.added.weight))] if self.added else [(self, 1)]
+
+    def narrowed(self, histories: Histories, items: Tensor) -> Any:
+        if self.next_visit and histories.later:
+            return self.next_visit.narrowed(histories, items)
+        return super().narrowed(histories, items)
+
     def encode(self, histories: Histories) -> Any:
         if self.next_visit and histories.later:
             return self.next_visit.encode(histories)
@@ -81,8 +92,10 @@ class RcfWithVisits(Rcf):
     def score(self, histories: Histories) -> Tensor:
         if self.next_visit and histories.later:
             return self.next_visit.score(histories)
-        scores = super().score(histories)
+        scores = super().score(encoded := super().encode(histories))
         if self.added and self.added.weight:
+            if encoded.candidates is not None:
+                histories = self.added.narrowed(histories, encoded.candidates)
             return scores.add(self.added(histories), alpha=float(self.added.weight))
         return scores
 

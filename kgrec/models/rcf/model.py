@@ -16,7 +16,7 @@ types, H heads for the affinity, and d numbers in a vector.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, fields
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -36,6 +36,7 @@ from kgrec.models.rcf.item_vectors import Items, ItemVectors
 from kgrec.models.rcf.next_item import Step, softmax_loss
 from kgrec.models.rcf.relations import ByLink, Candidates, RelationTerms, Routes, Sources
 from kgrec.models.rcf.windows import Batch, Windows, epoch, latest
+from kgrec.models.retrieval import Leads, Retrievable
 from kgrec.models.settings import FULL_EASE_RANK, RcfSettings
 from kgrec.models.shared.attention import LR_MULTIPLIER, embedding, first_level, look_up
 from kgrec.models.shared.cooccurrence import Cooccurrence
@@ -71,10 +72,12 @@ class Encoding:
 
 @dataclass(frozen=True)
 class Encoded(Histories):
-    encoding: Encoding = field(kw_only=True)
+    _: KW_ONLY
+    encoding: Encoding
+    candidates: Tensor | None = None  # unless they are all items
 
 
-class Rcf(GradientModel):
+class Rcf(GradientModel, Retrievable):
     ROWS: ClassVar = {
         **dict.fromkeys(("q.own", "item_bias", "ease.V"), "item"),
         **dict.fromkeys(("q.z", "strength_bias"), "vector"),
@@ -120,15 +123,19 @@ class Rcf(GradientModel):
             Sources.of(self.catalogue, windows),
         )
         encoding = self._encode(windows, sources, q, None)
-        own = {each.name: getattr(histories, each.name) for each in fields(Histories)}
-        return Encoded(**own, encoding=encoding)
+        return Encoded(**histories.columns(), encoding=encoding)
+
+    def narrowed(self, histories: Histories, items: Tensor) -> Encoded:
+        return replace(self.encode(histories), candidates=items)
 
     def score(self, histories: Histories) -> Tensor:
-        encoding, everything = self.encode(histories).encoding, self._everything()
-        routes = Routes.of(encoding.relations.sources, everything.by_link)
-        scores = self._sum_terms(encoding, everything, routes).T
+        encoded = self.encode(histories)
+        encoding, items = encoded.encoding, encoded.candidates
+        candidates = self._everything() if items is None else self._as_candidates(items)
+        routes = Routes.of(encoding.relations.sources, candidates.by_link)
+        scores = self._sum_terms(encoding, candidates, routes).T
         if self.ease_weight:
-            return self.ease.forward(histories).mul(self.ease_weight).add_(scores)
+            return self.ease.forward(histories, items).mul(self.ease_weight).add_(scores)
         return scores
 
     def decompose(self, histories: Histories, row: Tensor, item: Tensor) -> Decomposition:
@@ -161,6 +168,21 @@ class Rcf(GradientModel):
         share = weight / sums(weight, paths.pair, pairs).take(paths.pair)
         affinity, base = share * pair, look_up(everything.popularity, item)
         return Decomposition(base, paths, beta, affinity + relation, affinity, share)
+
+    def keys(self, items: Tensor) -> Tensor:
+        return torch.cat([self._everything().q[items], self.ease.keys(items)], 1)
+
+    def priors(self) -> Tensor:
+        return self._everything().popularity[None]
+
+    def leads(self, histories: Histories) -> Leads:
+        encoding = self.encode(histories).encoding
+        query = self._user(encoding), self.ease_weight * self.ease.profile(histories)
+        window, link = encoding.relations.sources.window, encoding.relations.sources.link
+        weight = encoding.relations.by_slot()[:, 0] * self._link_strength(link)
+        none = weight.new_zeros(len(histories.item), 0)
+        taste = weight.new_ones(len(histories), 1)
+        return Leads(taste, torch.cat(query, 1), window, link, weight, none.long(), none)
 
     def item_vectors(self) -> Tensor:
         return self._everything().q
@@ -275,16 +297,19 @@ class Rcf(GradientModel):
 
     def _candidates(self, items: Items, by_link: ByLink, noise: Noise | None) -> Candidates:
         """The candidate's side of every term."""
-        catalogue, counts = self.catalogue, look_up(self.counts, items.item)
-        # Rare values say more than common ones, and each value can depart from that.
-        learned = look_up(self.strength_bias, look_up(catalogue.link_vector, items.link))
-        given = look_up(catalogue.rarity, items.link) * items.share
+        counts = look_up(self.counts, items.item)
+        strength = self._link_strength(items.link) * items.share
         if noise is None:  # a candidate in training is never cold
-            given = given * look_up(torch.where(counts > 0, 1, self.cold_gain), items.row)
-        strength = (LR_MULTIPLIER * learned).sigmoid() * (2 * RELATION_SCALE * given)
+            strength = strength * look_up(torch.where(counts > 0, 1, self.cold_gain), items.row)
         popularity = look_up(self.item_bias, items.item)
         popularity = popularity + (0.5 + LR_MULTIPLIER * self.count_bias) * counts.log1p()
         return Candidates.of(items, by_link, self.q(items, noise), popularity, strength)
+
+    def _link_strength(self, link: Tensor) -> Tensor:
+        """Rare values say more than common ones, and each value can depart from that."""
+        learned = look_up(self.strength_bias, look_up(self.catalogue.link_vector, link))
+        given = 2 * RELATION_SCALE * look_up(self.catalogue.rarity, link)
+        return (LR_MULTIPLIER * learned).sigmoid() * given
 
     def _encode(
         self, windows: Windows, sources: Sources, q: Tensor, noise: Noise | None
@@ -303,11 +328,14 @@ class Rcf(GradientModel):
 
     def _sum_terms(self, encoding: Encoding, candidates: Candidates, routes: Routes) -> Tensor:
         """Scores [C, B · P], without the matrix B."""
+        scores = candidates.popularity[:, None].addmm(candidates.q, self._user(encoding).T)
+        return encoding.relations.add_to(scores, candidates, routes)
+
+    def _user(self, encoding: Encoding) -> Tensor:
+        """[B · P, d]. Its product with q_i is the sum of the vectors' affinities."""
         H = self.settings.heads
         pooled = encoding.context.w[:, :H].transpose(1, 2).flatten(1, 2).bmm(encoding.c)
-        user = self._M(encoding, pooled.unflatten(1, (-1, H))).flatten(0, 1)  # [B · P, d]
-        scores = candidates.popularity[:, None].addmm(candidates.q, user.T)
-        return encoding.relations.add_to(scores, candidates, routes)
+        return self._M(encoding, pooled.unflatten(1, (-1, H))).flatten(0, 1)
 
     def _M(self, encoding: Encoding, vectors: Tensor) -> Tensor:
         """[B, P, H, d] to [B, P, d]. Linear in `vectors`, with gates that the context sets."""
@@ -319,10 +347,13 @@ class Rcf(GradientModel):
     def _everything(self) -> Candidates:
         if self._all_items and not torch.is_grad_enabled():
             return self._all_items
-        items = Items.of(self.catalogue, torch.arange(self.catalogue.items, device=self.device))
-        found = self._candidates(items, ByLink.of(self.catalogue, items), None)
+        found = self._as_candidates(torch.arange(self.catalogue.items, device=self.device))
         self._all_items = None if torch.is_grad_enabled() else found
         return found
+
+    def _as_candidates(self, item: Tensor) -> Candidates:
+        items = Items.of(self.catalogue, item)
+        return self._candidates(items, ByLink.of(self.catalogue, items), None)
 
     def _fit_ease(self, rows: Histories) -> None:
         # Where there is an order, items that are close in it say most about each other.

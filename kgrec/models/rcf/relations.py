@@ -115,12 +115,16 @@ class RelationTerms:
         row = head.take(sources.slot) * L + sources.entry % L
         self.w = look_up(w.reshape(-1, P), row) * sources.real[:, None]  # [n, P]
         self.rated = self.w * look_up(r.flatten(), sources.entry)[:, None]  # [n, P]
-        self.smoothing = smoothing(self._by_slot(self.w), rho)  # [S, P]
+        self.smoothing = smoothing(self._summed(self.w), rho)  # [S, P]
         self.scale = look_up(alpha.reshape(-1, P), head) * self.smoothing  # [S, P]
+
+    def by_slot(self) -> Tensor:
+        """[S, P]: the terms of each link in each window, before the candidate's strength."""
+        return self.scale * self._summed(self.rated)
 
     def add_to(self, scores: Tensor, candidates: Candidates, routes: Routes) -> Tensor:
         """The scores [C, B · P], which it overwrites, plus all terms."""
-        value, window = self.scale * self._by_slot(self.rated), self.sources.window
+        value, window = self.by_slot(), self.sources.window
         P, hubs = value.shape[1], candidates.hub_strength.shape[1]
         B = scores.shape[1] // P
         cell = look_up(candidates.by_link.column, self.sources.link) * B + window
@@ -141,6 +145,6 @@ class RelationTerms:
         beta = self.w.take(source) * self.smoothing.take(slot)
         return beta, self.rated.take(source) * self.scale.take(slot)
 
-    def _by_slot(self, terms: Tensor) -> Tensor:
+    def _summed(self, terms: Tensor) -> Tensor:
         slots = terms.new_zeros(len(self.sources.link), terms.shape[1])
         return slots.index_add_(0, self.sources.slot, terms)

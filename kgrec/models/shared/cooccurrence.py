@@ -16,6 +16,7 @@ from torch.nn import functional as F
 from kgrec.data.histories import Histories
 from kgrec.data.ragged import batches_by_size, pointers, spans
 
+MAX_CELLS = 1 << 27  # in the axes that a model keeps: half a gigabyte
 _STRETCH = 16
 _SMALL = 4096  # items whose counts may be held: 64 MB
 _EXACT = 2048  # up to this size, the full decomposition is as quick as an approximate one

@@ -19,14 +19,13 @@ from kgrec.data.histories import Histories
 from kgrec.evaluation.holdout import Holdout
 from kgrec.evaluation.metrics import full_ndcg
 from kgrec.evaluation.ranking import Scorer, quality, rank_of, scored_blocks
-from kgrec.models.shared.cooccurrence import Cooccurrence
+from kgrec.models.shared.cooccurrence import MAX_CELLS, Cooccurrence
 from kgrec.models.shared.search import hill_climb
 
 RIDGES = [10.0 * 2**n for n in range(-2, 12)]
 DECAYS = [0.5, 0.7, 0.85, 0.95, 1.0]
 BLEND_WEIGHTS = [0.0, 2.0, 4.0, 8.0, 16.0, 32.0, 128.0]
 _BLEND_CELLS = 1 << 25  # validation scores held while blending
-_MAX_CELLS = 1 << 27  # in V: half a gigabyte
 
 
 class ItemWeights(Fitted):
@@ -48,7 +47,7 @@ class ItemWeights(Fitted):
         self._gain: tuple[Tensor, Tensor] | None = None
 
     def fit(self, together: Cooccurrence, rank: int) -> None:
-        V, variance = together.axes(min(rank, max(1, _MAX_CELLS // len(self.V))))
+        V, variance = together.axes(min(rank, max(1, MAX_CELLS // len(self.V))))
         self.V, self.variance = V.contiguous().to(self.V.device), variance.to(self.V.device)
         self._gain = None
 
@@ -88,22 +87,29 @@ class ItemWeights(Fitted):
         self.configure(*best)
         return BLEND_WEIGHTS[int(np.argmax(by_weight(*best)))]
 
-    def forward(self, histories: Histories) -> Tensor:
-        """[H, N]: Σ_j decay^age(j) B[j,i]."""
-        shrink, scale = self._gains()
+    def forward(self, histories: Histories, items: Tensor | None = None) -> Tensor:
+        """[H, N], or [H, C] for some `items`: Σ_j decay^age(j) B[j,i]."""
+        if items is not None:
+            return self.profile(histories) @ self.keys(items).T
+        return self.profile(histories) @ self.V.T * self._gains()[1]
+
+    def keys(self, items: Tensor) -> Tensor:
+        """[C, rank]. Their products with a `profile` are the scores."""
+        return self.V[items] * self._gains()[1][items, None]
+
+    def profile(self, histories: Histories) -> Tensor:
+        """[H, rank]."""
         weight = self.weights(histories)
-        profile = F.embedding_bag(
+        summed = F.embedding_bag(
             histories.item, self.V, histories.ptr[:-1], mode="sum", per_sample_weights=weight
         )
-        return (profile * shrink) @ self.V.T * scale
+        return summed * self._gains()[0]
 
     def terms(self, histories: Histories, entry: Tensor, query: Tensor, item: Tensor) -> Tensor:
         """What each history entry adds to the score of `item[query]`."""
-        shrink, scale = self._gains()
         sources, source = histories.item.unique(return_inverse=True)
         targets, target = item.unique(return_inverse=True)
-        wanted = self.V.index_select(0, targets) * shrink * scale[targets, None]
-        B = self.V.index_select(0, sources) @ wanted.T
+        B = self.V.index_select(0, sources) @ (self.keys(targets) * self._gains()[0]).T
         cell = (source * len(targets)).index_select(0, entry) + target.index_select(0, query)
         return self.weights(histories).index_select(0, entry) * B.take(cell)
 

@@ -132,7 +132,7 @@ def test_changing_a_held_out_row_changes_no_score():
 
 
 def trend_of(events):
-    trend = Trend(120)
+    trend = Trend(torch.arange(120.0))
     trend.fit(Histories.of(to_heterodata(shop(events))), None)
     return trend
 
@@ -147,7 +147,7 @@ def test_no_later_row_reaches_a_targets_trend():
         before = events["time"] < moment
         assert (
             (events["time"] < moment - DAY).sum()
-            <= one.faded[:, ALL, -1].sum().round()
+            <= one.of()[:, ALL, -1].sum().round()
             <= before.sum()
         )
 
@@ -164,15 +164,20 @@ def test_following_events_equals_fitting_on_them():
     trend, whole = trend_of(events[~late]), trend_of(events)
     for _, rows in events[late].groupby(events["time"] // (7 * DAY)):
         add(trend, rows)
-    torch.testing.assert_close(trend.faded[:, ALL], whole.faded[:, ALL], atol=1e-3, rtol=1e-4)
-    torch.testing.assert_close((trend.first, trend.days), (whole.first, whole.days))
+    followed, fitted = ((t.now.of()[:, ALL], t.now.total, t.now.newest) for t in (trend, whole))
+    torch.testing.assert_close(followed, fitted, atol=1e-3, rtol=1e-4)
+    torch.testing.assert_close((trend.now.first, trend.days), (whole.first, whole.days))
+    trend.rewind()
+    torch.testing.assert_close(trend.now.of(), trend_of(events[~late]).now.of())
 
 
 def test_one_event_years_later_fades_the_trend_by_a_day():
     trend = trend_of(shop_events())
     before = trend.faded[1:, ALL].clone()
     add(trend, pd.DataFrame({"item": ["i0"], "time": [START + 5000 * DAY]}))
-    torch.testing.assert_close(trend.faded[1:, ALL], before * 0.5 ** (1 / torch.tensor(HALF_LIVES)))
+    torch.testing.assert_close(
+        trend.now.of()[1:, ALL], before * 0.5 ** (1 / torch.tensor(HALF_LIVES))
+    )
 
 
 @pytest.mark.gpu

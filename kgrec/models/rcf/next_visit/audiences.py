@@ -11,7 +11,7 @@ from kgrec.data.histories import Histories
 from kgrec.data.neighbours import Pairs, strongest_pairs
 from kgrec.data.ragged import sums
 from kgrec.data.visits import DAY
-from kgrec.models.shared.cooccurrence import Cooccurrence
+from kgrec.models.shared.cooccurrence import MAX_CELLS, Cooccurrence
 
 KINDS = 2  # of axes: from whole histories, and from stretches of them
 NEIGHBOURS = 50
@@ -31,9 +31,11 @@ class Audiences(Fitted):
         super().__init__()
         self.declare("axes", "variance", "cosine", "counts")
         self.neighbour = nn.Buffer(torch.zeros(0, dtype=torch.long))
+        self._totals: tuple[Tensor, Tensor] | None = None
 
     def fit(self, rows: Histories, catalogue: Catalogue, rank: int) -> "Audiences":
         items = catalogue.items
+        rank = min(rank, max(1, MAX_CELLS // KINDS // items))
         self.axes, self.variance = torch.zeros(items, KINDS, rank), torch.ones(KINDS, rank)
         whole = Cooccurrence(rows, items, nearby=False, weight=_weights(rows, items))
         close = Cooccurrence(rows, items, nearby=catalogue.ordered, stride=8)
@@ -44,8 +46,16 @@ class Audiences(Fitted):
         by_succession = catalogue.ordered and rows.time.isnan().all()
         pairs = _successions(rows, items) if by_succession else (close.X, close.X)
         self.cosine, self.neighbour = _nearest(*pairs)
-        self.counts = torch.bincount(rows.item, minlength=items).float()
+        self.counts, self._totals = torch.bincount(rows.item, minlength=items).float(), None
         return self
+
+    def totals(self, catalogue: Catalogue) -> tuple[Tensor, Tensor]:
+        """The counts of each link's items, and of all items."""
+        if self._totals is None or self._totals[0].device != self.counts.device:
+            targets = catalogue.targets
+            by_link = sums(self.counts.take(targets.column), targets.row, catalogue.links)
+            self._totals = by_link, self.counts.sum().clamp(min=1)
+        return self._totals
 
 
 def _weights(rows: Histories, items: int) -> Tensor:

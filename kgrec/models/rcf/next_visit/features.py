@@ -9,6 +9,7 @@ from kgrec.data.catalogue import Catalogue
 from kgrec.data.histories import GOAL, Histories
 from kgrec.data.ragged import reduced, sums
 from kgrec.data.visits import DAY, VISIT_GAP, Visits
+from kgrec.models.rcf.next_visit.audiences import Audiences
 from kgrec.models.rcf.next_visit.tastes import Tastes, tastes_of
 from kgrec.models.shared.trend import ALL, LIKED, ON_RETURN, OPINION, REPEATS, Counts, Trend
 
@@ -16,7 +17,6 @@ ITEM, TAKEN, ENTRY, USER = 26, 6, 14, 7  # how many features each has
 BY_KIND = 2  # more of an entry's, for each kind of event
 POSITION, RATING = 1, 4  # among an entry's
 MONTH, EVER = 3, 5  # among an item's: its counts with those half-lives
-_NEWEST = 5  # so that one wrong year does not set the present
 _VISIT_DECAY = 0.7
 
 
@@ -38,39 +38,33 @@ def describe(
     days: list[Counts],
     day: Tensor,
     catalogue: Catalogue,
-    fitted: Tensor,
+    audiences: Audiences,
 ) -> Features:
-    """`fitted` [N] holds the items' counts in the rows that the audiences were found in."""
     entry, user, when = _of_histories(histories, trend, len(catalogue.kinds))
     entry[:, POSITION] *= catalogue.ordered
-    order = day[histories.row].argsort(stable=True)
-    parts = order.split(torch.bincount(day[histories.row], minlength=len(days)).tolist())
-    taken = entry.new_empty(len(entry), TAKEN)
-    for counts, own in zip(days, parts, strict=True):
-        taken[own] = _of_taken(counts, catalogue.year, fitted, histories.item[own], when[own])
-    tastes = tastes_of(histories, (entry[:, RATING] >= 0) & histories.taken, catalogue, fitted)
+    of_items = catalogue.year, audiences.counts
+    if len(days) == 1:
+        taken = _of_taken(days[0], *of_items, histories.item, when)
+    else:
+        order, taken = day[histories.row].argsort(stable=True), entry.new_empty(len(entry), TAKEN)
+        parts = order.split(torch.bincount(day[histories.row], minlength=len(days)).tolist())
+        for counts, own in zip(days, parts, strict=True):
+            taken[own] = _of_taken(counts, *of_items, histories.item[own], when[own])
+    liked = (entry[:, RATING] >= 0) & histories.taken
+    tastes = tastes_of(histories, liked, catalogue, audiences)
     return Features(histories, day, taken, entry, user, tastes)
 
 
 def describe_items(
     days: list[Counts], year: Tensor, fitted: Tensor, items: Tensor | slice
 ) -> Tensor:
-    """[D, C, ITEM]."""
+    """[D, C, ITEM]. `fitted` [N] holds the counts in the rows that the audiences were found in."""
     return torch.stack([_of_items(counts, year, fitted, items) for counts in days])
 
 
-def _years_old(counts: Counts, year: Tensor) -> Tensor:
-    known = year.nan_to_num(0) * (counts.faded[:, ALL, -1] > 0)
-    return known.topk(min(_NEWEST, len(known))).values[-1] - year
-
-
 def _of_items(counts: Counts, year: Tensor, fitted: Tensor, items: Tensor | slice) -> Tensor:
-    faded, years_old, in_fit = (
-        counts.faded[items],
-        _years_old(counts, year)[items],
-        fitted[items].log1p(),
-    )
-    events, total = faded[:, ALL], counts.faded[:, ALL].sum(0) + 1
+    faded, years_old = counts.of(items), counts.newest[-1] - year[items]
+    events, total, in_fit = faded[:, ALL], counts.total + 1, fitted[items].log1p()
     level, is_known = (2 * events).log1p() / 2, events[:, -1] > 0
     columns = [
         level,
@@ -93,14 +87,14 @@ def _of_items(counts: Counts, year: Tensor, fitted: Tensor, items: Tensor | slic
 
 
 def _of_taken(counts: Counts, year: Tensor, fitted: Tensor, item: Tensor, day: Tensor) -> Tensor:
-    faded, total = counts.faded[item], counts.faded[:, ALL, MONTH].sum() + 1
+    faded, total = counts.of(item), counts.total[MONTH] + 1
     events = faded[:, ALL, -1] + 5
     columns = [
         fitted[item].log1p() / 3,
         (3000 * faded[:, ALL, MONTH] / total).log1p() / 2,
         8 * faded[:, OPINION, -1] / events,
         3 * faded[:, REPEATS, -1] / events,
-        _age(_years_old(counts, year)[item]),
+        _age(counts.newest[-1] - year[item]),
         (day - counts.first[item]).clamp(min=0).log1p() * (events > 5) / 3,  # how new it was then
     ]
     return torch.stack(columns, 1)

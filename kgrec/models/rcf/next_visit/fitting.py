@@ -17,6 +17,7 @@ from kgrec.evaluation.next_visit import questions
 from kgrec.evaluation.protocol import Protocol
 from kgrec.evaluation.ranking import unseen
 from kgrec.models.rcf.next_visit.audiences import Audiences
+from kgrec.models.rcf.next_visit.encoding import Encoding
 from kgrec.models.rcf.next_visit.features import Features, describe, describe_items
 from kgrec.models.rcf.next_visit.network import Network
 from kgrec.models.rcf.next_visit.scoring import Scoring
@@ -127,13 +128,13 @@ def batches_without_visits(
 def _batch(holdout: Holdout, audiences: Audiences, trend: Trend, catalogue: Catalogue) -> Batch:
     histories, items = holdout.histories, catalogue.items
     days, day = trend.at(histories.asked_at, len(histories))
-    recent = days[0].faded[:, ALL, 3::2]
+    recent = days[0].of()[:, ALL, 3::2]
     weight = ((recent / recent.sum(0).clamp(min=1)).sum(1) + 0.3 / items) ** 0.75
     chance = (weight * (_CANDIDATES / weight.sum())).clamp(max=1).index_fill(0, holdout.target, 1)
     candidates = (torch.rand(items) < chance).nonzero()[:, 0]
     wanted = torch.zeros(len(holdout), len(candidates), dtype=torch.bool)
     wanted[holdout.row, torch.searchsorted(candidates, holdout.target)] = True
-    features = describe(histories, trend, days, day, catalogue, audiences.counts)
+    features = describe(histories, trend, days, day, catalogue, audiences)
     described = describe_items(days, catalogue.year, audiences.counts, candidates)
     new = unseen(histories, holdout.eligible)[:, candidates]
     held = ~unseen(replace(histories, kind=None), holdout.eligible)[:, candidates]
@@ -169,17 +170,8 @@ def descend(
     order = chain.from_iterable(torch.randperm(len(found)).tolist() for _ in repeat(None))
     with torch.enable_grad(), progress("Fitting the next visit", steps) as advance:
         for batch in map(found.__getitem__, islice(order, steps)):
-            gates = network.gates(batch.items)
-            scoring = Scoring(
-                network,
-                batch.audiences,
-                catalogue,
-                batch.features,
-                gates,
-                batch.candidates,
-                disliked,
-                repeats,
-            )
+            encoding = Encoding(network, batch.audiences, catalogue, batch.features, disliked)
+            scoring = Scoring(encoding, network.gates(batch.items), batch.candidates, repeats)
             is_viewed = (batch.new & batch.held).any()
             scores = scoring.with_repeats if is_viewed else scoring.as_new
             loss = _loss(scores.masked_fill(~batch.new, _MASKED), batch.wanted & batch.new, batch)

@@ -15,7 +15,9 @@ A repeat has one path, from the item to itself.
 """
 
 import math
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property, partial
 from typing import ClassVar, Self
 
 import torch
@@ -27,23 +29,36 @@ from kgrec.data.visits import Visits
 from kgrec.models.base import Decomposition, Growth
 from kgrec.models.rcf.next_visit import fitting
 from kgrec.models.rcf.next_visit.audiences import Audiences
+from kgrec.models.rcf.next_visit.encoding import Encoding
 from kgrec.models.rcf.next_visit.features import describe, describe_items
 from kgrec.models.rcf.next_visit.network import Gates, Network
 from kgrec.models.rcf.next_visit.scoring import Scoring
+from kgrec.models.retrieval import Leads, Retrievable
 from kgrec.models.settings import RcfSettings
-from kgrec.models.shared.trend import Events, TrendModel
+from kgrec.models.shared.trend import Counts, Events, TrendModel
 from kgrec.ratings import disliked_up_to
 
 _PERIODS, _VISITS = 4, 8000
+_PRIOR_DAYS, _GATES_AT_ONCE = 1.0, 1 << 14
 _FINAL_SHARE = 0.25  # the latest visits, on which the fit on all rows goes on for as many steps
 
 
 @dataclass(frozen=True)
 class _Encoded(Histories):
-    scoring: Scoring = field(kw_only=True)
+    _: KW_ONLY
+    encoding: Encoding
+    gates: Callable[[Tensor | None], Gates]
+    repeats: bool
+    candidates: Tensor | None = None  # unless they are all items
+
+    @cached_property
+    def scoring(self) -> Scoring:
+        if (items := self.candidates) is None:
+            items = torch.arange(self.encoding.catalogue.items, device=self.item.device)
+        return Scoring(self.encoding, self.gates(self.candidates), items, self.repeats)
 
 
-class NextVisit(TrendModel):
+class NextVisit(TrendModel, Retrievable):
     ROWS: ClassVar = TrendModel.ROWS | {
         f"audiences.{name}": "item" for name in ("axes", "neighbour", "cosine", "counts")
     }
@@ -57,7 +72,8 @@ class NextVisit(TrendModel):
         self.network = Network(len(catalogue.types), len(catalogue.kinds), settings)
         self.repeats = nn.Buffer(torch.tensor(False))
         self.disliked = nn.Buffer(torch.tensor(-torch.inf))
-        self._gates_now: Gates | None = None
+        self._kept: tuple[Counts, Gates] | None = None
+        self._priors: tuple[float, Tensor] | None = None  # with their day
 
     @property
     def scores_repeats(self) -> bool:
@@ -76,43 +92,55 @@ class NextVisit(TrendModel):
 
     def follow(self, events: Events) -> None:
         super().follow(events)
-        self._gates_now = None
+        if self._priors:
+            items = events.item.unique()
+            self._priors[1][:, items] = self._priors_of(items)
 
-    def restore(self, trend: dict[str, Tensor]) -> None:
-        super().restore(trend)
-        self._gates_now = None
+    def rewind(self) -> None:
+        super().rewind()
+        self._priors = None
+
+    def keys(self, items: Tensor) -> Tensor:
+        return self.audiences.axes[items].flatten(1)
+
+    def priors(self) -> Tensor:
+        """An item's follow its own events at once, and their fading only daily."""
+        day = self.trend.now.day
+        if self._priors is None or day - self._priors[0] > _PRIOR_DAYS:
+            blocks = torch.arange(self.catalogue.items).split(_GATES_AT_ONCE)
+            self._priors = day, torch.cat([*map(self._priors_of, blocks)], 1)
+        return self._priors[1]
+
+    def leads(self, histories: Histories) -> Leads:
+        return self.encode(histories).encoding.leads()
 
     def encode(self, histories: Histories) -> _Encoded:
         if isinstance(histories, _Encoded):
             return histories
-        histories, year, counts = (
-            histories.to(self.device),
-            self.catalogue.year,
-            self.audiences.counts,
-        )
+        histories = histories.to(self.device)
         days, day = self.trend.at(histories.asked_at, len(histories))
-        gates = self._gates_now if histories.asked_at is None else None
-        if gates is None:
-            with torch.no_grad():
-                gates = self.network.gates(describe_items(days, year, counts, slice(None)))
-            self._gates_now = gates if histories.asked_at is None else None
-        features = describe(histories, self.trend, days, day, self.catalogue, counts)
-        items = torch.arange(self.catalogue.items, device=self.device)
+        features = describe(histories, self.trend, days, day, self.catalogue, self.audiences)
         parts = self.network, self.audiences, self.catalogue
-        scoring = Scoring(*parts, features, gates, items, float(self.disliked), self.scores_repeats)
         return _Encoded(
-            **{each.name: getattr(histories, each.name) for each in fields(Histories)},
-            scoring=scoring,
+            **histories.columns(),
+            encoding=Encoding(*parts, features, float(self.disliked)),
+            gates=partial(self._gates, days),
+            repeats=self.scores_repeats,
         )
+
+    def narrowed(self, histories: Histories, items: Tensor) -> _Encoded:
+        return replace(self.encode(histories), candidates=items)
 
     def score(self, histories: Histories) -> Tensor:
         return self.encode(histories).scoring.with_repeats
 
     def decompose(self, histories: Histories, row: Tensor, item: Tensor) -> Decomposition:
-        return self.encode(histories).scoring.decompose(row, item)
+        if not isinstance(histories, _Encoded):
+            histories = self.narrowed(histories, item.unique())
+        return histories.scoring.decompose(row, item)
 
     def type_attention(self, histories: Histories) -> Tensor:
-        return self.encode(histories).scoring.attention.alpha
+        return self.encode(histories).encoding.attention.alpha
 
     @torch.no_grad()
     def grown(self, catalogue: Catalogue, growth: Growth) -> Self:
@@ -124,6 +152,23 @@ class NextVisit(TrendModel):
         model.audiences.cosine *= neighbour >= 0
         model.audiences.neighbour = neighbour.clamp(min=0)
         return model
+
+    @torch.no_grad()
+    def _gates(self, days: list[Counts], items: Tensor | None) -> Gates:
+        """Those of all items on one day are kept, since the next question is mostly of the same."""
+        is_kept, kept = items is None and len(days) == 1, self._kept
+        if is_kept and kept and kept[0] is days[0]:
+            return kept[1]
+        which = slice(None) if items is None else items
+        year, counts = self.catalogue.year, self.audiences.counts
+        gates = self.network.gates(describe_items(days, year, counts, which))
+        if is_kept:
+            self._kept = days[0], gates
+        return gates
+
+    def _priors_of(self, items: Tensor) -> Tensor:
+        gates = self._gates([self.trend.now], items)
+        return torch.cat([gates.base, gates.appeal[0].T])
 
     def _fit(self, rows: Histories, share: float, periods: int) -> None:
         """On the CPU, whose small steps a GPU would not speed up."""
@@ -143,7 +188,6 @@ class NextVisit(TrendModel):
             share**0.5,
         )
         self.audiences.fit(rows, self.catalogue, self.settings.audience_rank)
-        self._gates_now = None
         self.to(device)
 
     def _batches(self, rows: Histories, share: float, periods: int) -> list[fitting.Batch]:

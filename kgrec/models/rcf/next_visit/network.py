@@ -65,10 +65,6 @@ class Gates:
     on_terms: Tensor  # [D, LATENT_HEADS + 1, C], the last on the values
     hidden: Tensor  # [D, _AGREEMENT, C]
 
-    def of(self, columns: Tensor) -> "Gates":
-        features, base, appeal = (x[:, columns] for x in (self.features, self.base, self.appeal))
-        return Gates(features, base, appeal, self.on_terms[..., columns], self.hidden[..., columns])
-
 
 @dataclass(frozen=True)
 class Mass:

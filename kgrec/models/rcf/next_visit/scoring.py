@@ -1,18 +1,17 @@
 """The next-visit terms for some histories: summed for all candidates, or path by path."""
 
-from copy import copy
 from functools import cached_property
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from kgrec.data.catalogue import NO_LINK, Catalogue
-from kgrec.data.ragged import sums
+from kgrec.data.catalogue import NO_LINK
+from kgrec.data.ragged import matches, places, sums
 from kgrec.models.base import Decomposition
-from kgrec.models.rcf.next_visit.audiences import KINDS, Audiences
-from kgrec.models.rcf.next_visit.features import Features
-from kgrec.models.rcf.next_visit.network import AXIS_HEADS, LATENT_HEADS, Gates, Network
+from kgrec.models.rcf.next_visit.audiences import KINDS
+from kgrec.models.rcf.next_visit.encoding import Encoding
+from kgrec.models.rcf.next_visit.network import AXIS_HEADS, LATENT_HEADS, Gates
 from kgrec.models.shared.attention import look_up
 
 # Scores, so that their hidden units stay in a CPU's cache, or fill a GPU.
@@ -20,25 +19,14 @@ _AT_ONCE, _ON_A_GPU = 1 << 15, 1 << 23
 
 
 class Scoring:
-    """For H histories with E entries, and the C `candidates` that `gates` are for."""
+    """For H histories with E entries, and the C `candidates`, rising, that `gates` are for."""
 
-    def __init__(
-        self,
-        network: Network,
-        audiences: Audiences,
-        catalogue: Catalogue,
-        features: Features,
-        gates: Gates,
-        candidates: Tensor,
-        disliked: float,
-        repeats: bool,
-    ) -> None:
-        self.network, self.audiences, self.catalogue = network, audiences, catalogue
-        self.features, self.histories, self.gates = features, features.histories, gates
-        self.candidates, self.repeats = candidates, repeats
-        self.attention = network.attend(features, ~(self.histories.rating <= disliked))
-        self.mass = network.value_mass(features, self.attention, catalogue)
-        self.filters = network.filters(audiences)
+    def __init__(self, encoding: Encoding, gates: Gates, candidates: Tensor, repeats: bool) -> None:
+        self.encoding, self.gates, self.candidates = encoding, gates, candidates
+        self.network, self.audiences = encoding.network, encoding.audiences
+        self.catalogue, self.features = encoding.catalogue, encoding.features
+        self.histories, self.attention = encoding.histories, encoding.attention
+        self.repeats = repeats
 
     @cached_property
     def as_new(self) -> Tensor:
@@ -52,8 +40,8 @@ class Scoring:
         if not self.repeats:
             return self.as_new
         gates, day = self.gates, self.features.day
-        entry = (self._column >= 0).nonzero()[:, 0]
-        row, column = self.histories.row[entry], self._column[entry]
+        entry, column = matches(self.histories.item, self.candidates)
+        row = self.histories.row[entry]
         cell = row * len(self.candidates) + column
         terms = [look_up(term.flatten(), cell) for term in self._terms]
         inputs = [
@@ -67,10 +55,11 @@ class Scoring:
         return self.as_new.index_put((row, column), again + base / 2)
 
     def decompose(self, row: Tensor, item: Tensor) -> Decomposition:
-        """All items must be candidates."""
-        catalogue, gates, mass, attention = self.catalogue, self.gates, self.mass, self.attention
+        """The items must be among the candidates."""
+        catalogue, gates, attention = self.catalogue, self.gates, self.attention
+        mass, column = self.encoding.mass, torch.searchsorted(self.candidates, item)
         paths, day = catalogue.paths(self.histories, row, item), self.features.day[row]
-        base = gates.base[day, item] + (gates.appeal[day, item] * attention.taste[row]).sum(1)
+        base = gates.base[day, column] + (gates.appeal[day, column] * attention.taste[row]).sum(1)
 
         named = (paths.link != NO_LINK).nonzero()[:, 0]
         query, entry, link = (c.take(named) for c in (paths.query, paths.entry, paths.link))
@@ -81,8 +70,7 @@ class Scoring:
         beta = attention.w[:, :LATENT_HEADS].mean(1).take(paths.entry)
         beta[named] = mass.w.take(source) / mass.total.take(slot).clamp(min=1e-30)
         strength = catalogue.share.take(catalogue.links_to.find(item.take(query), link))
-        scored, column = (self, item) if "_gated" in vars(self) else self._of_only(item)
-        on_terms = gates.on_terms[day, :, item] * scored._gated[1][row, column, None]
+        on_terms = gates.on_terms[day, :, column] * self._gated[1][row, column, None]
         relation, gate = torch.zeros_like(beta), on_terms[:, -1].take(query)
         odds = mass.odds.take(slot) * tastes.part.take(source)
         together = sums(odds, query, len(item))
@@ -99,15 +87,8 @@ class Scoring:
         query, entry = self.histories.find(row, item) if self.repeats else (row[:0], row[:0])
         if not len(query):
             return parts
-        own = scored.with_repeats[row[query], column[query]] - base[query]
+        own = self.with_repeats[row[query], column[query]] - base[query]
         return parts.with_repeats(query, entry, own)
-
-    def _of_only(self, item: Tensor) -> tuple["Scoring", Tensor]:
-        """With no other candidates, and each item's column there. Nothing may be scored yet."""
-        narrow = copy(self)
-        narrow.candidates, column = item.unique(return_inverse=True)
-        narrow.gates = self.gates.of(narrow.candidates)
-        return narrow, column
 
     def _affinity(
         self, query: Tensor, entry: Tensor, share: Tensor, item: Tensor, gain: Tensor
@@ -119,15 +100,14 @@ class Scoring:
         cell = (source * len(targets)).take(entry) + target.take(query)
         axes = look_up(audiences.axes, sources), look_up(audiences.axes, targets)
         own, other = (each.transpose(0, 1)[:, None] for each in axes)
-        pairs = own @ (other * self.filters.view(KINDS, -1, 1, other.shape[3])).mT
+        pairs = own @ (other * self.encoding.filters.view(KINDS, -1, 1, other.shape[3])).mT
         by_head = look_up(pairs.view(AXIS_HEADS, -1).T, cell)
         total = (by_head * look_up(w[:, :AXIS_HEADS], entry) * look_up(gain[:, :-1], query)).sum(1)
 
         # Items that are no source go to a spare last row.
-        place = sources.new_full((len(audiences.counts),), len(sources))
-        place[sources] = torch.arange(len(sources), device=sources.device)
+        place = places(audiences.neighbour[targets].T, sources, len(audiences.counts))
         cosines = total.new_zeros(len(sources) + 1, len(targets))
-        cosines.scatter_add_(0, place[audiences.neighbour[targets]].T, audiences.cosine[targets].T)
+        cosines.scatter_add_(0, place, audiences.cosine[targets].T)
         near = cosines.take(cell) * w[:, AXIS_HEADS].take(entry)
         mass = sums(near * share, query, len(item))
         per_unit = gain[:, AXIS_HEADS] * self.network.saturated(mass) / mass.clamp(min=1e-30)
@@ -156,13 +136,6 @@ class Scoring:
             return self.gates.base.addmm(taste, appeal[0].T)
         return self._by_day(self.gates.base) + (self._by_day(appeal) @ taste[:, :, None])[..., 0]
 
-    @cached_property
-    def _column(self) -> Tensor:
-        """[E]: each entry's place among the candidates, or -1."""
-        place = self.candidates.new_full((len(self.audiences.counts),), -1)
-        place[self.candidates] = torch.arange(len(self.candidates), device=place.device)
-        return place[self.histories.item]
-
     def _of_candidates(self, table: Tensor) -> Tensor:
         return table if len(table) == len(self.candidates) else look_up(table, self.candidates)
 
@@ -173,25 +146,20 @@ class Scoring:
 
     def _along_axes(self) -> list[Tensor]:
         """The heads of one kind share a pass over the candidates' axes."""
-        histories, all_axes, H = self.histories, self.audiences.axes, len(self.histories)
-        heads = torch.arange(AXIS_HEADS, device=all_axes.device)[:, None]
-        profiles = F.embedding_bag(
-            (histories.item * KINDS + heads * KINDS // AXIS_HEADS).flatten(),
-            all_axes.flatten(0, 1),
-            (histories.ptr[:-1] + heads * len(histories.item)).flatten(),
-            mode="sum",
-            per_sample_weights=self.attention.w[:, :AXIS_HEADS].T.flatten(),
-        )
-        profiles = profiles.view(AXIS_HEADS, H, -1) * self.filters[:, None]
-        axes, by_kind = self._of_candidates(all_axes), profiles.view(KINDS, -1, all_axes.shape[2])
+        axes, H = self._of_candidates(self.audiences.axes), len(self.histories)
+        by_kind = self.encoding.profiles.view(KINDS, -1, axes.shape[2])
         products = (own @ axes[:, kind].T for kind, own in enumerate(by_kind))
         return [term for product in products for term in product.split(H)]
 
     def _by_neighbours(self) -> Tensor:
         histories, audiences, H = self.histories, self.audiences, len(self.histories)
-        cell, w = histories.item * H + histories.row, self.attention.w[:, AXIS_HEADS]
-        by_item = sums(w, cell, len(audiences.counts) * H).view(-1, H)
         neighbour, cosine = map(self._of_candidates, (audiences.neighbour, audiences.cosine))
+        item, items = histories.item, len(audiences.counts)
+        if neighbour.numel() < items * H:  # then a row for every item would cost the most
+            sources, item = item.unique(return_inverse=True)
+            neighbour, items = places(neighbour, sources, items), len(sources) + 1
+        w = self.attention.w[:, AXIS_HEADS]
+        by_item = sums(w, item * H + histories.row, items * H).view(-1, H)
         near = F.embedding_bag(neighbour, by_item, mode="sum", per_sample_weights=cosine)
         return self.network.saturated(near.T)
 
@@ -205,12 +173,10 @@ class Scoring:
             link, share = link.take(entry), share.take(entry)
         # Only the links that some history has get a row, and all others share a spare one.
         links, at = (key // H).unique_consecutive(return_inverse=True)
-        place = links.new_full((catalogue.links,), len(links))
-        place.index_copy_(0, links, torch.arange(len(links), device=links.device))
-        row, cell = place.take(link), at * H + key % H
+        row, cell = places(link, links, catalogue.links), at * H + key % H
 
         def summed(terms: Tensor, weight: Tensor | None) -> Tensor:
             by_link = sums(terms, cell, (len(links) + 1) * H).view(-1, H)
             return F.embedding_bag(row, by_link, ptr[:-1], mode="sum", per_sample_weights=weight).T
 
-        return summed(self.mass.term, share), summed(self.mass.odds, None)
+        return summed(self.encoding.mass.term, share), summed(self.encoding.mass.odds, None)

@@ -7,6 +7,7 @@ from torch import Tensor
 from kgrec.data.catalogue import Catalogue
 from kgrec.data.histories import Histories
 from kgrec.data.ragged import sums
+from kgrec.models.rcf.next_visit.audiences import Audiences
 
 _PRIOR = 2.0  # interactions, so that items without any have a chance
 
@@ -24,13 +25,15 @@ class Tastes:
     chance: Tensor  # [S], the share of all interactions that the link's other items have
 
 
-def tastes_of(histories: Histories, liked: Tensor, catalogue: Catalogue, counts: Tensor) -> Tastes:
-    """`liked` [E] marks entries, and `counts` [N] holds the items' interactions."""
-    H, targets = len(histories), catalogue.targets
+def tastes_of(
+    histories: Histories, liked: Tensor, catalogue: Catalogue, audiences: Audiences
+) -> Tastes:
+    """`liked` [E] marks entries."""
+    H, counts = len(histories), audiences.counts
     entry, link = catalogue.links_from.of(histories.item)
     key, slot = (link * H + histories.row.take(entry)).unique(return_inverse=True)
-    total = counts.sum().clamp(min=1)
-    usual = sums(counts.take(targets.column), targets.row, catalogue.links).take(key // H)
+    by_link, total = audiences.totals(catalogue)
+    usual = by_link.take(key // H)
     seen = sums(counts.take(histories.item.take(entry)), slot, len(key))
     own = liked.float().take(entry)
     found, among = sums(own, slot, len(key)), sums(liked.float(), histories.row, H).take(key % H)
