@@ -20,7 +20,8 @@ Snapshot: TypeAlias = HeteroData | Path | str
 def export_dataset(db: Database, dataset: Dataset, *, derived: bool) -> HeteroData:
     data = to_heterodata(read_tables(db, dataset, derived=derived))
     data.fingerprints = [dataset.fingerprint, dataset.origin]
-    data.next_seq, data.lineage = dataset.next_interaction, f"{dataset.load}/{dataset.erasures}"
+    data.next_seq, data.lineage = dataset.next_interaction, dataset.lineage
+    data.item_changes = dataset.item_changes
     if dataset.rating_scale:
         data.rating_scale = list(dataset.rating_scale)
     return data

@@ -4,7 +4,7 @@
 // $users is null, or holds all who have such an event.
 CALL () {
   WITH $users AS users WHERE users IS NULL
-  MATCH (user:KgUser {load: $load}) WHERE user.id IS NOT NULL AND user.seq >= $since RETURN user
+  MATCH (user:KgUser {load: $load}) WHERE user.seq >= $since RETURN user
   UNION ALL
   UNWIND $users AS id
   MATCH (user:KgUser {load: $load, id: id}) RETURN user

@@ -1,4 +1,4 @@
 // The users to whom a run owes new recommendations.
 MATCH (user:KgUser {load: $load})
-WHERE user.id IS NOT NULL AND user.stale = $run
+WHERE user.stale = $run
 RETURN collect(user.id) AS users

@@ -1,5 +1,5 @@
-// The uniqueness constraints, which are also the only indexes. One statement for each. One whose name
-// is taken would silently not be made, so the names are unlikely ones.
+// The uniqueness constraints, one statement for each. One whose name is taken would silently not be
+// made, so the names are unlikely ones.
 CREATE CONSTRAINT kgrec_dataset IF NOT EXISTS
 FOR (n:KgDataset) REQUIRE n.name IS UNIQUE;
 CREATE CONSTRAINT kgrec_user IF NOT EXISTS

@@ -16,7 +16,7 @@ from kgrec.ratings import liked_from
 
 HELD_OUT_SHARE = 0.1  # of the interactions in a time cut, and of the items in a cold split
 MIN_HELD_OUT = 2
-_MOST_SCORES, _FEWEST_SAMPLED = 5 * 10**8, 5000  # users × items in a test, and users
+_MOST_SCORES, _FEWEST_SAMPLED = 5 * 10**8, 500  # users × items in a test, and users
 
 
 def with_default_split(protocol: Protocol, data: Graph) -> Protocol:

@@ -30,6 +30,7 @@ class Dataset:
     retired_titles: tuple[str, ...] = ()  # each a retired item's id, name and year, as JSON
     forgotten: tuple[str, ...] = ()  # see forgotten.py
     erasures: int = 0  # rises with each `forget`
+    item_changes: int = 0  # rises with each append that changes items, values or given edges
     rating_scale: tuple[float, ...] = ()  # the lowest and the highest, if the user stated them
     choices: str = "{}"  # `Tables.choices`, as JSON
     wording: str = ""  # its own sentences, as TOML
@@ -54,6 +55,11 @@ class Dataset:
     @property
     def goal(self) -> str:
         return self.kinds[0] if self.kinds else ""
+
+    @property
+    def lineage(self) -> str:
+        """Stays the same for as long as the dataset only gains rows."""
+        return f"{self.load}/{self.erasures}"
 
     def properties_of(self, owner: str) -> dict[str, Type]:
         """`owner` is "item" or "user"."""

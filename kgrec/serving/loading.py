@@ -37,8 +37,9 @@ def ranker_for(db: Database, dataset: Dataset, name: str | None = None) -> Ranke
 
 def ranker_of(db: Database, dataset: Dataset, run: Run) -> Ranker:
     """A run on the catalogue as it is now: with added and changed items, less the retired."""
-    check_fits(run.info, dataset)
-    if dataset.fingerprint != run.info.fingerprints[0]:
+    check_fits(info := run.info, dataset)
+    has_same_items = (dataset.lineage, dataset.item_changes) == (info.lineage, info.item_changes)
+    if not has_same_items and dataset.fingerprint != info.fingerprints[0]:
         from kgrec.exporting import export_catalogue  # imports PyG
 
         now = export_catalogue(db, dataset)

@@ -190,6 +190,7 @@ def new_run(data: Graph, name: str, model_name: str, model: Model) -> Run:
         fingerprints=getattr(data, "fingerprints", []),
         next_seq=getattr(data, "next_seq", None),
         lineage=getattr(data, "lineage", None),
+        item_changes=getattr(data, "item_changes", None),
         whole_rows=data[INTERACTED].num_edges,
         rating_scale=scale_of(data),
         disliked_up_to=model.disliked_up_to if math.isfinite(model.disliked_up_to) else None,

@@ -41,6 +41,7 @@ class RunInfo(BaseModel):
     fingerprints: list[str]  # the graph's, for that content and for the ingest that it grew from
     next_seq: int | None = None  # of the first event that it has not had
     lineage: str | None = None  # the same for two exports if the later one has only gained rows
+    item_changes: int | None = None  # the dataset's, at that export
     start: str | None = None  # the run that it went on from. Its test is then of that one's lists.
     whole_rows: int = 0  # the interactions in its last whole training
     rating_scale: Scale | None = None

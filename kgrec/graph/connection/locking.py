@@ -6,7 +6,6 @@ next holder starts by passing them all.
 """
 
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import cycle
@@ -17,14 +16,13 @@ from kgrec.graph.connection.database import Database
 from kgrec.graph.connection.failures import DatabaseError
 from kgrec.graph.connection.lock import Lock
 from kgrec.graph.connection.pipeline import WIDTH
-from kgrec.graph.connection.statements import statement
+from kgrec.graph.connection.schema import ensure_schema
 from kgrec.terminal import notify
 
 _GLANCE_SECONDS = 2
 _WAIT_SECONDS = 120
 _NO_TIMEOUT = 0
 _GATES = 2 * WIDTH
-_SCHEMA_ATTEMPTS = 5
 
 
 @contextmanager
@@ -33,7 +31,7 @@ def locked(db: Database, dataset: str, *, observable: bool = False) -> Iterator[
 
     Unless the dataset is to stay `observable`, `observe` waits for the lock too.
     """
-    _ensure_schema(db)
+    ensure_schema(db)
     for other in leftovers.marked_datasets(db) - {dataset}:
         if _is_free(db, other, _GLANCE_SECONDS):
             with _holding(db, other, observable=True):
@@ -85,19 +83,3 @@ def _is_free(db: Database, dataset: str, seconds: float) -> bool:
             raise
         return False
     return True
-
-
-def _ensure_schema(db: Database) -> None:
-    constraints = statement("schema/constraints").split(";")
-    for attempts_left in reversed(range(_SCHEMA_ATTEMPTS)):
-        try:
-            made = {f"(n:{row['label']})" for row in db.run("schema/constrained_labels")}
-            for constraint in constraints:
-                if not any(pattern in constraint for pattern in made):
-                    db.run_text(constraint, {})
-            return
-        except DatabaseError as error:
-            # Two first commands at once can collide on the same constraint.
-            if not attempts_left or not (error.transient or ".Schema." in error.code):
-                raise
-            time.sleep(1)

@@ -54,6 +54,7 @@ def append(db: Database, dataset: Dataset, tables: Tables, types: dict[str, Type
     before, after = _append_interactions(write, tables)
 
     redated = not former["year"].equals(described["year"])
+    of_items = items, described, values, gone, relations
     timed = bool(tables.interactions["time"].count())
     dataset = save_dataset(
         db,
@@ -67,6 +68,7 @@ def append(db: Database, dataset: Dataset, tables: Tables, types: dict[str, Type
         timed=dataset.timed or timed,
         kinds=with_goal_first(tables.kinds, tables.goal, dataset.kinds),
         next_interaction=dataset.next_interaction + len(tables.interactions),
+        item_changes=dataset.item_changes + any(map(len, of_items)),
         next_item=dataset.next_item + len(items),
         # It rises with any change that moves scores, which is how stored lists are seen to be old.
         next_value=dataset.next_value + len(values) + len(gone) + redated,

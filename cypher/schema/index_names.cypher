@@ -1,0 +1,2 @@
+// Ours or anyone's.
+SHOW INDEXES YIELD name
