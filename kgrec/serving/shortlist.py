@@ -14,7 +14,7 @@ from torch.nn import functional as F
 
 from kgrec.data.catalogue import Catalogue
 from kgrec.data.histories import Histories
-from kgrec.data.ragged import order_within, spans, sums
+from kgrec.data.ragged import order_within, spans
 from kgrec.models.retrieval import Leads, Retrievable
 
 POPULAR, BY_INDEX, BY_VALUES, NEIGHBOURS = 2000, 1000, 2000, 500
@@ -72,14 +72,14 @@ class Shortlist:
                 own[self._indexed[found[row, : wanted[row]]]] = True
                 entries = slice(ptr[row], ptr[row + 1])
                 near = leads.neighbour[entries].flatten(), leads.closeness[entries].flatten()
-                own[_best(*near, NEIGHBOURS)] = True
+                own[_best(*near, NEIGHBOURS, torch.zeros(len(own)))] = True
         return chosen
 
     def _sharing(self, all_leads: list[Leads], row: int) -> tuple[Tensor, Tensor]:
         """Items of the history's weightiest links, each with its link's weight."""
         weighted = zip(all_leads, self._parts, strict=True)
         given = [(x.link[x.row == row], w * x.weight[x.row == row]) for x, (_, w) in weighted]
-        link, weight = _summed(*map(torch.cat, zip(*given, strict=True)))
+        link, weight = map(torch.cat, zip(*given, strict=True))
         weight, order = weight.sort(descending=True)
         size = self._targets.sizes[link[order]].clamp(max=_OF_A_LINK)
         size *= size.cumsum(0) <= _OF_ALL_LINKS
@@ -103,12 +103,10 @@ def _padded(vectors: Tensor) -> np.ndarray:
     return F.pad(vectors, (0, -vectors.shape[1] % _NUMBERS_A_CODE)).numpy()
 
 
-def _summed(key: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
-    keys, place = key.unique(return_inverse=True)
-    return keys, sums(weight, place, len(keys))
-
-
-def _best(item: Tensor, weight: Tensor, count: int, prior: Tensor | None = None) -> Tensor:
-    item, total = _summed(item, weight)
-    total = total if prior is None else total + prior[item]
-    return item[total.topk(min(count, len(item)), sorted=False).indices]
+def _best(item: Tensor, weight: Tensor, count: int, totals: Tensor) -> Tensor:
+    """Those with the highest `totals` [N], after the weights are added to it."""
+    totals.index_add_(0, item, weight)
+    # Each item once, without the sort that `unique` takes.
+    order = torch.arange(len(item))
+    item = item[item.new_empty(len(totals)).index_copy_(0, item, order).take(item) == order]
+    return item[totals.take(item).topk(min(count, len(item)), sorted=False).indices]
