@@ -17,6 +17,7 @@ from kgrec.serving.ranker import Ranker, on_one_thread
 from kgrec.training.run import Run, new_run
 from kgrec.training.trainer import train_model
 
+_ROUNDING = 1e-4
 _SHORT = 5  # items, to which every second history is cut
 
 
@@ -35,14 +36,14 @@ def compare(run: Run, histories: Histories, users: int) -> None:
     some = histories.select(drawn)
     some, ranker, table = some.where((some.row % 2 == 0) | (some.age < _SHORT)), Ranker(run), {}
 
-    def lists(later: bool) -> tuple[list[set[str]], float]:
+    def lists(later: bool) -> tuple[list[list[float]], float]:
         found, seconds = [], []
         for row in torch.arange(len(some)):
             history, started = replace(some.select(row[None]), later=later), time.perf_counter()
             with on_one_thread():
                 (result,) = ranker.recommend([None], history, 10)
             seconds.append(time.perf_counter() - started)
-            found.append({item.id for item in result.items})
+            found.append([item.score for item in result.items])
         return found, 1000 * median(seconds)
 
     for when, later in {"later": True, "now": False}.items():
@@ -51,7 +52,9 @@ def compare(run: Run, histories: Histories, users: int) -> None:
         with patch.object(scoring, "SHORTLISTED_FROM", 0):
             building = timed(ranker.scorer.shortlist, later)[1]
             found, ms = lists(later)
-        hits = sum(len(a & b) for a, b in zip(exact, found, strict=True))
+        # By score, since items without interactions can tie for tenth place.
+        pairs = zip(exact, found, strict=True)
+        hits = sum(score >= best[-1] - _ROUNDING for best, own in pairs for score in own)
         table[when] = {
             "of the exact top 10": f"{hits / sum(map(len, exact)):.1%}",
             "ms": ms,

@@ -65,7 +65,7 @@ class LocalRecommender(Verbs):
             self._trained.write(folder := Path(scratch, "run"))
             return publish(folder, dataset=name)
 
-    def _current(self) -> InMemory:
+    def state(self) -> InMemory:
         return self._source
 
 

@@ -34,6 +34,8 @@ class Witness:
         self, index: IdIndex, catalogue: Catalogue, likes: Likes | None, scale: Scale | None
     ) -> None:
         self._index, self._likes, self._scale = index, likes, scale
+        self._liked_from = liked_from(scale) if scale else math.inf
+        self._low_below = (scale.low + scale.high) / 2 if scale else -math.inf
         self._kinds = dict(enumerate(catalogue.kinds)) | {GOAL: None, IN_BASKET: BASKET}
         self._is_specific = (catalogue.rarity >= _SPECIFIC).cpu().numpy()
         self._counted = np.full(len(index.ids) + 1, -1)  # each item's place among the likes
@@ -52,9 +54,9 @@ class Witness:
         for q, (own, strongest) in enumerate(zip(item.tolist(), _strongest(found), strict=True)):
             paths, strands = slice(ptr[q], ptr[q + 1]), []
             for link, entry, lift in strongest:
-                kind = kinds[entry]
+                kind = kinds.item(entry)
                 if link == NO_LINK:
-                    strand = self._audience(lift, own, had[entry], ratings[entry])
+                    strand = self._audience(lift, own, had.item(entry), ratings.item(entry))
                 elif link == ITSELF:
                     strand = Strand(Evidence("repeat", lift, _rhythm(histories, entry, kind)))
                 else:
@@ -78,7 +80,7 @@ class Witness:
         return torch.from_numpy(both / np.maximum(1, self._likes.fans[other])).float()
 
     def base(self, item: int, lift: float, *, personal: bool) -> Evidence:
-        likes, place = self._likes, self._counted[item]
+        likes, place = self._likes, self._counted.item(item)
         counts: dict[str, float] = {"personal": 1} if personal else {}
         if likes and not personal and place >= 0:
             counts = self._fans(likes, place)
@@ -91,17 +93,17 @@ class Witness:
         return Evidence("base", lift, counts)
 
     def _audience(self, lift: float, item: int, source: int, rating: float) -> Strand:
-        likes, place, other = self._likes, self._counted[item], self._counted[source]
+        likes, place, other = self._likes, self._counted.item(item), self._counted.item(source)
         counts: dict[str, float] = {"liked": int(rating >= self._liked_from)}
         if likes and min(place, other) >= 0 and (both := int(likes.shared(place, other))):
             counts |= {"both": both, "its_fans": int(likes.fans[other])} | self._fans(likes, place)
         evidence = Evidence("audience", lift, counts, *self._named(source))
-        return Strand(evidence, is_welcome=not self._is_low(rating))
+        return Strand(evidence, is_welcome=not rating < self._low_below)
 
     def _relation(self, lift: float, link: int, items: np.ndarray, ratings: np.ndarray) -> Strand:
         """`items` are the history's with that link, the highest lift first."""
         type_, value, name, given = self._index.links[link]
-        liked, is_welcome = ratings >= self._liked_from, ~self._is_low(ratings)
+        liked, is_welcome = ratings >= self._liked_from, ~(ratings < self._low_below)
         counts: dict[str, float] = {"had": len(items), "liked": int(liked.sum())}
         if self._scale and counts["liked"]:
             top = self._scale.high
@@ -113,14 +115,6 @@ class Witness:
         kind: Kind = "link" if given else "value"
         evidence = Evidence(kind, lift, counts, item, item_name, type_, value, name)
         return Strand(evidence, bool(counts["liked"] or is_welcome.all()), examples)
-
-    @property
-    def _liked_from(self) -> float:
-        return liked_from(self._scale) if self._scale else math.inf
-
-    def _is_low(self, rating: np.ndarray | float) -> np.ndarray:
-        middle = (self._scale.low + self._scale.high) / 2 if self._scale else -math.inf
-        return np.less(rating, middle)
 
     def _named(self, item: int) -> tuple[str, str]:
         return self._index.ids[item], self._index.names[item]

@@ -78,14 +78,14 @@ class Follower:
             while not ended.wait(_FRESH_SECONDS):
                 try:
                     self._latest_state().ranker(self._run)
-                    self._current()  # lets go of the former model
+                    self.state()  # lets go of the former model
                     self._failure = ""
                 except Exception as error:  # whatever it is, the next look may succeed
                     if str(error) != self._failure:
                         notify(f"Warning: {error}")
                     self._failure = str(error)
 
-        self._current().ranker(self._run)
+        self.state().ranker(self._run)
         self._warm_up(self._state, None)
         self._team = team or Team()
         self._team.report(self._state)
@@ -95,7 +95,7 @@ class Follower:
         self._open.callback(ended.set)
 
     def health(self) -> Health:
-        state, trouble = self._current(), self._failure
+        state, trouble = self.state(), self._failure
         if self._team and (absent := list(self._team.ready).count(ABSENT)):
             trouble = f"{absent} of {len(self._team.ready)} workers must start again."
         run = self._run or (state.published.name if state.published else None)
@@ -103,7 +103,7 @@ class Follower:
 
     def run_age(self) -> float:
         """The seconds since the run that it serves was trained, or NaN if none is loaded."""
-        if (ranker := self._current().loaded.get(self._run)) is None:
+        if (ranker := self.state().loaded.get(self._run)) is None:
             return math.nan
         return time.time() - datetime.fromisoformat(ranker.run.info.created).timestamp()
 
@@ -112,10 +112,6 @@ class Follower:
         return self._run is None
 
     def state(self) -> State:
-        """The dataset as calls now see it."""
-        return self._current()
-
-    def _current(self) -> State:
         """At most a second old. With a watcher it never waits, and is older while that loads."""
         if not self._team and time.monotonic() - self._looked >= _FRESH_SECONDS:
             self._latest_state()
@@ -148,5 +144,6 @@ class Follower:
         for run in runs:
             with suppress(NoModelError):
                 ranker = state.ranker(run)
-                history = ranker.histories([None], [History.of(ranker.index.ids[:2])])
-                list(ranker.recommend([None], history, 1))
+                users, histories = [None] * 2, [History.of(ranker.index.ids[:2])] * 2
+                for later in (True, False):
+                    list(ranker.recommend(users, ranker.histories(users, histories, later), 1))

@@ -51,7 +51,7 @@ class Recommender(Follower, Verbs):
 
     def complete(self, text: str = "", k: int = 8) -> Completions:
         """Up to k users whose id starts with the text, and as many items whose title holds it."""
-        state = self._current()
+        state = self.state()
         users = self._db.run("lookup/users_starting", load=state.dataset.load, text=text, limit=k)
         items = [{"id": id_, "name": name} for id_, name in state.titles.complete(text, k)]
         return Completions([user["id"] for user in users], items)
@@ -99,7 +99,7 @@ class Recommender(Follower, Verbs):
 
     def _writing(self, write: Callable[[State], T]) -> T:
         with self._observing:  # threads queue here in order, which they would not in the server
-            state = self._current()
+            state = self.state()
             while True:
                 try:
                     return write(state)

@@ -32,6 +32,7 @@ class BlockScorer:
         self._model, self._newcomers = run.model, run.newcomers
         self._index, self._eligible = index, eligible
         self._shortlists: dict[bool, Shortlist] = {}
+        self._asked = 0  # histories
 
     @torch.no_grad()
     def scored(
@@ -48,7 +49,9 @@ class BlockScorer:
         If `shortlisted`, then in a large catalogue the mask may leave out unlikely items.
         """
         allowed = (self._eligible if allowed is None else allowed).to(on).expand(len(histories), -1)
-        shortlist = self.shortlist(histories.later) if shortlisted else None
+        # A command that asks once is done sooner without building an index.
+        self._asked += len(histories)
+        shortlist = self.shortlist(histories.later) if shortlisted and self._asked > 1 else None
         cells = BLOCK_CELLS // _SHORTLISTED_AT_ONCE if shortlist else len(self._eligible)
         for rows in history_blocks(histories, cells, block_scale(on)):
             block = self._model.encode(

@@ -43,7 +43,7 @@ class Verbs(ABC):
     _run: str | None = None
 
     @abstractmethod
-    def _current(self) -> Source: ...
+    def state(self) -> Source: ...
 
     def recommend(
         self,
@@ -66,7 +66,7 @@ class Verbs(ABC):
         skip_unknown: bool = False,
     ) -> Recommendations:
         """The top k for a user, or for a history of ids or titles, oldest first."""
-        source = self._current()
+        source = self.state()
         question, more, less = Question(source, skip_unknown), as_list(more), as_list(less)
         user = question.user(user, history, ratings, basket)
         filters = question.filters(allow, deny, where, max_per, among(seen, again), candidates)
@@ -99,7 +99,7 @@ class Verbs(ABC):
         when: When = "later",
     ) -> Explanation:
         """Every path from a user or a history to an item, with the items in `without` removed."""
-        source = self._current()
+        source = self.state()
         question = Question(source)
         user, item = question.user(user, history, ratings, basket), source.titles.find(str(item))
         in_basket = question.items(() if basket is None else basket)
@@ -135,7 +135,7 @@ class Verbs(ABC):
         check_k(k)
         if kind not in (kinds := get_args(Likeness)):
             raise KgrecError(f"kind is {str(kind)[:40]!r}. Give one of: {', '.join(kinds)}.")
-        source = self._current()
+        source = self.state()
         question = Question(source, skip_unknown)
         id_, filters = question.item(item), question.filters(allow, deny, where, max_per)
         if id_ is None:
@@ -154,7 +154,7 @@ class Verbs(ABC):
         ratings: Ratings | None = None,
     ) -> float:
         """A rating on the data's own scale. The item is left out of the history first."""
-        source = self._current()
+        source = self.state()
         question = Question(source)
         user, item = question.user(user, history, ratings), source.titles.find(str(item))
         rows = question.history(user, history, ratings)
@@ -166,7 +166,7 @@ class Verbs(ABC):
     ) -> Audience:
         """The k users who are likeliest to take this item on their next visit, with reasons."""
         check_k(k)
-        source = self._current()
+        source = self.state()
         item, ranker = source.titles.find(str(item)), source.ranker(self._run)
         from kgrec.serving.audience import audience
 
@@ -189,7 +189,7 @@ class Verbs(ABC):
     ) -> "Iterator[pd.DataFrame]":
         """Every user's top k, some users at a time, in the columns user, item, rank and score."""
         check_k(k)
-        source = self._current()
+        source = self.state()
         question = Question(source, skip_unknown)
         filters = question.filters(allow, deny, where, max_per, among(seen, again), candidates)
         if question.unknown:
@@ -208,4 +208,4 @@ class Verbs(ABC):
         """A row for each item: `id`, and its vector in the columns v0, v1 and so on."""
         from kgrec.serving.everyone import item_vectors
 
-        return item_vectors(self._current().ranker(self._run))
+        return item_vectors(self.state().ranker(self._run))

@@ -39,6 +39,7 @@ class RcfWithVisits(Rcf):
         return next_rows(validation) if validation.histories.later else validation
 
     def supplement(self, train: Histories) -> None:
+        super().supplement(train)
         if not self.settings.visit_steps:
             return
         # From the run's seed again, so that the next action's settings do not shake this part.

@@ -199,6 +199,8 @@ class Rcf(GradientModel, Retrievable):
         self.encoder.prepare(train.rating)
         if self.settings.ignore_disliked:
             self.ease.disliked.fill_(disliked_up_to(train.rating.cpu(), self.catalogue.scale))
+
+    def supplement(self, train: Histories) -> None:
         if self.settings.ease_rank != 0:
             self._fit_ease(train)
 

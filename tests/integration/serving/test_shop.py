@@ -61,7 +61,7 @@ def test_a_running_service_follows_the_stock_with_the_same_model(
     recommender.watch()
     asked = {"user": "u0", "where": ["in_stock=true"]}
     first = ids(client.get("/recommend", params=asked).json())[0]
-    ranker, item = recommender._current().ranker(None), "MATCH (i:KgItem {id: $id}) RETURN i {.*}"
+    ranker, item = recommender.state().ranker(None), "MATCH (i:KgItem {id: $id}) RETURN i {.*}"
     before = scalar(database, item, id=first)
     (stock := tmp_path / "stock.csv").write_text(f"SKU;In Stock\n{first};0\n")
     assert "properties changed: 1." in cli("ingest", "table", "--items", stock, "--append").stdout
@@ -71,7 +71,7 @@ def test_a_running_service_follows_the_stock_with_the_same_model(
         assert time.monotonic() < deadline
         time.sleep(0.1)
     assert len(answer["items"]) == 10
-    assert recommender._current().ranker(None) is ranker
+    assert recommender.state().ranker(None) is ranker
     assert "Nothing changed" in cli("ingest", "table", "--items", stock, "--append").stdout
     stock.write_text(f"id,price\n{first},cheap\n")
     assert (
