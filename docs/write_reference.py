@@ -91,7 +91,7 @@ def settings_table():
     yield (
         "For `--set KEY=VALUE`. `mf`, `nais` and `fism` take those of `rcf-paper`, `ease-recent` "
         "those of `ease`, and `biases` those of `pmf`. With the data's size, `rcf` adjusts its "
-        "default `epochs`, `batch_size`, `parts` and dropouts, and `hybrid` its `epochs`, "
+        "default `epochs`, `batch_size`, `lr`, `parts` and dropouts, and `hybrid` its `epochs`, "
         "`factors` and `sweeps`."
     )
     yield table(["Setting", "Means", "Default"], rows)

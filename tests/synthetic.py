@@ -105,6 +105,7 @@ def scrambled(name, data, train, **settings):
     torch.manual_seed(0)
     model = build_model(name, data, settings_for(name, settings).for_size(len(train.item)))
     model.prepare(train)
+    model.supplement(train)
     with torch.no_grad():
         for parameter in model.parameters():
             parameter.copy_(torch.randn_like(parameter) * 0.3)

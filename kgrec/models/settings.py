@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from kgrec.errors import KgrecError
 
 FULL_EASE_RANK = 4096
+_GPU_STEP = {"batch_size": 6144, "lr": 0.012}
 
 
 class Settings(BaseModel):
@@ -20,6 +21,10 @@ class Settings(BaseModel):
     def for_next_visit(self, interactions: int) -> Self:
         """As `for_size`, where the next visit is what counts."""
         return self.for_size(interactions)
+
+    def for_gpu(self, interactions: int) -> Self:
+        """With the defaults that differ there. It comes before `for_size`."""
+        return self
 
     def with_defaults(self, defaults: Mapping[str, object]) -> Self:
         unset = {key: value for key, value in defaults.items() if key not in self.model_fields_set}
@@ -82,7 +87,7 @@ class RcfSettings(RelationalSettings):
     window: int = Field(48, ge=2, le=1024, description="History items that attention reads.")
     heads: int = Field(2, ge=1, le=16, description="Attention heads.")
     attention_dim: int = Field(16, ge=1, le=1024)
-    negatives: int = Field(300, ge=1, description="Sampled candidates in a step.")
+    negatives: int = Field(1000, ge=1, description="Sampled candidates in a step.")
     ignore_disliked: bool = Field(True, description="Disliked items lift nothing.")
     id_dropout: float = Field(0.15, ge=0, lt=1, description="Share of items known by values alone.")
     ease_rank: int | None = Field(
@@ -92,9 +97,9 @@ class RcfSettings(RelationalSettings):
     )
     visit_steps: int = Field(1000, ge=0, description="At most, for the next visit; 0 for none.")
     audience_rank: int = Field(256, ge=1, le=4096, description="Of its co-occurrence terms.")
-    lr: float = Field(0.004, gt=0)
+    lr: float = Field(0.005, gt=0)
     weight_decay: float = Field(0.1, ge=0)
-    batch_size: int = Field(768, ge=1)
+    batch_size: int = Field(1536, ge=1)
     parts: int = Field(2, ge=1, le=1024)
     averaging: float = Field(1.0, ge=0)
     dropout: float = Field(0.35, ge=0, lt=1)
@@ -112,12 +117,20 @@ class RcfSettings(RelationalSettings):
             "id_dropout": round(max(0.05, 0.15 * scale**0.75), 2),
             "epochs": round(max(5, min(12, 6e6 / amount), min(100, 1.2e6 / amount))),
         }
+        if amount < 50_000:  # or an epoch would have too few steps
+            defaults |= {"batch_size": self.batch_size // 2, "lr": 0.8 * self.lr}
         return self.with_defaults(defaults)
 
     def for_next_visit(self, interactions: int) -> Self:
         """The epochs then serve only the next action, which gains little from the last ones."""
         epochs = round(0.55 * self.for_size(interactions).epochs)
         return self.with_defaults({"epochs": epochs}).for_size(interactions)
+
+    def for_gpu(self, interactions: int) -> Self:
+        """A step takes it hardly longer for being larger, and 64 in an epoch are enough."""
+        if "batch_size" in self.model_fields_set or interactions < 64 * _GPU_STEP["batch_size"]:
+            return self
+        return self.with_defaults(_GPU_STEP)
 
 
 def parse_pairs(pairs: Iterable[str]) -> dict[str, object]:

@@ -78,6 +78,8 @@ def new_model(
     device: torch.device,
 ) -> Model:
     settings = _shared(settings, device)
+    if device.type == "cuda":
+        settings = settings.for_gpu(len(train.item))
     sized = settings.for_next_visit if validation.histories.later else settings.for_size
     return build_model(name, data, sized(len(train.item))).to(device)
 

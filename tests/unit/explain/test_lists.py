@@ -29,7 +29,7 @@ def test_reasons_do_not_depend_on_the_block_size(monkeypatch, among):
 
     at_once = everything()
     monkeypatch.setattr(explainer, "_BLOCK_PATHS", 25)
-    monkeypatch.setattr(ranking, "_BLOCK_ENTRIES", 25)
+    monkeypatch.setattr("kgrec.serving.scoring._BLOCK_ENTRIES", 25)
     pd.testing.assert_frame_equal(everything(), at_once, atol=1e-4)
 
 

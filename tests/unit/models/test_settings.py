@@ -29,3 +29,17 @@ def test_mistakes_are_named(variant, message):
 def test_a_missing_device_is_named(device):
     with pytest.raises(KgrecError, match=f"Device {device} is not available"):
         pick_device(device)
+
+
+@pytest.mark.parametrize(
+    ("variant", "rows", "step"),
+    [
+        ("rcf", 10**4, (768, 0.004)),
+        ("rcf", 10**5, (1536, 0.005)),
+        ("rcf", 10**6, (6144, 0.012)),
+        ("rcf:batch_size=100", 10**6, (100, 0.005)),
+    ],
+)
+def test_a_gpu_takes_larger_steps_only_through_enough_rows(variant, rows, step):
+    settings = parse_variant(variant)[1].for_gpu(rows).for_size(rows)
+    assert (settings.batch_size, settings.lr) == pytest.approx(step)
