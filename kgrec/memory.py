@@ -16,6 +16,7 @@ _FEWER_ROWS = "Use a machine with more memory, or keep fewer rows, such as the l
 # Measured peaks: as a multiple of the parsed text, and in bytes for an interaction.
 _READING, _INGEST, _EXPORT, _TRAINING = 2.5, 70, 200, 190
 _VECTORS, _SCORING = 8_000, 500_000_000  # for an item or a value, and for the blocks of ranking
+_AUDIENCE, _ALL_AUDIENCES = 20_000, 2.7e9  # for an item on the next visit, and at most
 
 _GB = 1e9
 _OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
@@ -60,8 +61,10 @@ def check_export(interactions: int) -> None:
     _require(f"Exporting {interactions:,} interactions", _EXPORT * interactions, _LESS_DATA)
 
 
-def check_training(interactions: int, items_and_values: int, copies: int) -> None:
+def check_training(interactions: int, items_and_values: int, audiences: int, copies: int) -> None:
+    """`audiences` is the number of items, where they are scored for the next visit."""
     needed = _SCORING + _TRAINING * interactions + _VECTORS * items_and_values
+    needed += int(min(_AUDIENCE * audiences, _ALL_AUDIENCES))
     _require(f"Training on {interactions:,} interactions", copies * needed, _LESS_DATA)
 
 

@@ -66,7 +66,7 @@ def continue_run(start: Run, data: Graph, older: Histories, name: str, seed: int
     """`older` holds the rows that `start` has had. It is tested on the others, and then fitted."""
     rows, began, device = Histories.of(data), time.perf_counter(), start.model.device
     is_new = ~older.has_taken(rows.row, rows.item)
-    with within_memory(data), seeded(seed, device):
+    with within_memory(data, start.model.settings), seeded(seed, device):
         grown = grow(start.model, start.catalogue, data)
         metrics, details = {}, dict[str, object]()
         if len(test := _questions(older, rows.where(is_new), data)):

@@ -9,13 +9,16 @@ import torch
 from kgrec import memory
 from kgrec.data.layout import INTERACTED, Graph
 from kgrec.errors import KgrecError
+from kgrec.models.settings import Settings
 
 
 @contextmanager
-def within_memory(data: Graph) -> Iterator[None]:
+def within_memory(data: Graph, settings: Settings) -> Iterator[None]:
     copies = int(os.environ.get("LOCAL_WORLD_SIZE", 1))  # each process of `torchrun` holds all
-    nodes = data["item"].num_nodes + data["value"].num_nodes
-    memory.check_training(data[INTERACTED].num_edges, nodes, copies)
+    items, rows = data["item"].num_nodes, data[INTERACTED]
+    has_visits = getattr(settings, "visit_steps", 0) and rows.time.isfinite().any()
+    audiences = items if has_visits else 0
+    memory.check_training(rows.num_edges, items + data["value"].num_nodes, audiences, copies)
     try:
         yield
     except (MemoryError, RuntimeError) as error:

@@ -9,7 +9,7 @@ from kgrec.evaluation.holdout import Split
 from kgrec.evaluation.summary import summarize_ranks
 from kgrec.models.base import Model
 from kgrec.models.registry import parse_variant
-from kgrec.training.trainer import train_model
+from kgrec.training.trainer import Trainer, new_model, seeded
 
 _EASE_RANK = 1024  # a full EASE would take longer than the run itself on a large catalogue
 
@@ -17,7 +17,11 @@ Metrics = dict[str, dict[str, float]]
 
 
 def fit_baseline(variant: str, data: Graph, split: Split, device: torch.device) -> Model:
-    return train_model(*parse_variant(variant), data, split.train, split.validation, 0, device)[0]
+    """Memory is not checked again, since a refusal now would lose the run itself."""
+    with seeded(0, device):
+        model = new_model(*parse_variant(variant), data, split.train, split.validation, device)
+        Trainer(model).fit(split.train, split.validation)
+    return model
 
 
 def against_rivals(

@@ -134,7 +134,7 @@ def train_run(
 ) -> Run:
     """Split, fit and evaluate, and then fit on all rows."""
     protocol = protocol_for([model_name], data, protocol)
-    with within_memory(data), seeded(seed, device):
+    with within_memory(data, settings), seeded(seed, device):
         split = make_split(data, protocol)
         model = new_model(model_name, settings, data, split.train, split.validation, device)
         trainer = Trainer(model)

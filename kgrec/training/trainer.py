@@ -101,7 +101,7 @@ def train_model(
 
     Training ends at `deadline` (by `time.monotonic`), or once validation NDCG@10 reaches `until`.
     """
-    with within_memory(data), seeded(seed, device):
+    with within_memory(data, settings), seeded(seed, device):
         model = new_model(name, settings, data, train, validation, device)
         return model, Trainer(model).fit(train, validation, Stop(deadline, until), checkpoint)
 

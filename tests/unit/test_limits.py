@@ -8,6 +8,7 @@ from synthetic import small_tables, trained
 from kgrec import memory
 from kgrec.data.export import to_heterodata
 from kgrec.errors import KgrecError
+from kgrec.models.settings import Settings
 from kgrec.training.limits import within_memory
 
 
@@ -52,7 +53,7 @@ def test_the_override_must_be_a_number(monkeypatch, given):
 
 def test_running_out_of_memory_names_the_remedy():
     data = to_heterodata(small_tables())
-    with pytest.raises(KgrecError, match="Lower --set batch_size"), within_memory(data):
+    with pytest.raises(KgrecError, match="Lower --set batch_size"), within_memory(data, Settings()):
         torch.empty(10**15)
 
 
