@@ -67,7 +67,8 @@ def commands(dataset: str, model: str = "rcf", serving: float = 6, lists: bool =
         item = run("recommend", "recommend", user)["items"][0]["id"]
         rows["python -c 'import torch'"] = timed_process("-c", "import torch")[1]
         run("why", "why", user, item)
-        run("observe", "observe", user, item)
+        run("observe, the server's first", "observe", user, item)
+        run("observe", "observe", data["user"].ids[1], item)
         _more_rows(data).to_csv(more := home_dir() / "more.csv", index=False)
         run("ingest --append", "ingest", "table", "--interactions", more, "--append")
         again = "train", "--model", name, "--from-published", *["--no-publish"] * (not lists)

@@ -13,7 +13,7 @@ from kgrec.results.explanation import PUBLISHED_ITEMS
 from kgrec.results.reasons import HeldBack
 
 _MOST_STEPS = 4
-_RIVALS = 40  # on which each step is tried before the best is applied to all items
+_RIVALS = 100  # the best items, on which steps are tried before any are applied to all
 
 
 def held_back(
@@ -45,16 +45,23 @@ def held_back(
         index.names[int(history.item[worst])] if gaps[worst] > 0 else None,
         max(0.0, float(gaps[worst])),
     )
+    pooled, none = scores[pool.cpu()], Steering.none(model)
     for _ in range(_MOST_STEPS):
-        if not (step := _best_step(index, history, parts, scores[pool.cpu()])):
+        if not (step := _best_step(index, history, parts, pooled)):
             break
         factor, name = step
         steps[factor].append(name)
         steering = steering.times(factor, *index.steered(name))
+        before, parts = parts, none.times(factor, *index.steered(name)).scale(parts, history)
+        change = parts.contribution - before.contribution
+        pooled = pooled + sums(change, parts.paths.query, len(pool)).cpu()
+        if (pooled > pooled[0]).sum() >= PUBLISHED_ITEMS:  # then no other item needs scoring
+            continue
         scores = steered_scores(model, history, plain, may, PUBLISHED_ITEMS, steering, item)
         if (rank := int(rank_of(scores[None], may[None], item))) <= PUBLISHED_ITEMS:
             return HeldBack(*causes, tuple(steps[STEP]), tuple(steps[1 / STEP]), rank)
         pool, parts = rivals()
+        pooled = scores[pool.cpu()]
     return HeldBack(*causes)
 
 

@@ -18,6 +18,7 @@ from kgrec.results.explanation import Recommendations
 from kgrec.serving.state import State
 
 _KEPT = 4096  # of about 25 KB each
+_PATIENCE_SECONDS = 0.002
 Answer = TypeVar("Answer")
 
 
@@ -34,11 +35,14 @@ class StoredLists(Generic[Answer]):
         self._kept = OrderedDict[tuple[str, int], tuple[object, Answer]]()
         self._asked: list[str] = []
         self._next: asyncio.Task[dict[str, object]] | None = None
-        self._one_at_a_time = asyncio.Lock()
+        self._one_at_a_time, self._all_here = asyncio.Lock(), asyncio.Event()
+        self._crowd = 0  # the requests that were under way after the last round trip
 
     async def get(self, user: str, k: int) -> Answer | None:
         """None if the list must be computed, or if there is no such user."""
         self._asked.append(user)
+        if len(self._asked) >= self._crowd:
+            self._all_here.set()
         self._next = self._next or asyncio.create_task(self._versions())
         if (version := (await asyncio.shield(self._next)).get(user)) is None:
             return None
@@ -53,8 +57,16 @@ class StoredLists(Generic[Answer]):
 
     async def _versions(self) -> dict[str, object]:
         async with self._one_at_a_time:
+            # Busy callers come straight back, and each round trip costs more than a request.
+            if len(self._asked) < self._crowd:
+                self._all_here.clear()
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_PATIENCE_SECONDS):
+                        await self._all_here.wait()
             users, self._asked, self._next = self._asked, [], None
-            return await to_thread.run_sync(self._read_versions, users, limiter=self._threads)
+            found = await to_thread.run_sync(self._read_versions, users, limiter=self._threads)
+            self._crowd = len(users) + len(self._asked)
+            return found
 
     def _read_versions(self, users: list[str]) -> dict[str, object]:
         state = self._state()  # a new one may have other names for the items
