@@ -31,7 +31,7 @@ def race(
     peer: str,
     budget: float = 270,
     seeds: int = 3,
-    validate_every: float = 0.25,
+    validate_every: float = 0.5,
     device: str = "cpu",
 ) -> None:
     """Race rcf against a peer, which is first tuned for `budget` CPU seconds."""

@@ -74,7 +74,7 @@ def ask(shop):
             return response.json()
 
         def keep_asking():
-            while not done.wait(0.2):
+            while not done.wait(0.5):
                 assert len(ask("/recommend", user="u0")["items"]) == 10
                 assert len(ask("/recommend", history=["i0", "i4"], ratings=[5, 4])["items"]) == 10
                 ask("/why", user="u1", item="i1")
@@ -119,7 +119,7 @@ def test_thirty_days(shop, ask, database):
             (edge,) = kgrec.query(seen, user=user, item=item)
             observed = {"user": user, "item": item, "rating": 4, "observed": True}
             shop.rows.append(pd.DataFrame([observed | edge]))
-        assert kgrec.train(settings=QUICK, seed=day).published
+        assert kgrec.train(settings=QUICK, seed=day, from_published=day % 4 > 0).published
 
     deadline = time.monotonic() + 60
     while ask("/health")["run"] != "rcf-31":

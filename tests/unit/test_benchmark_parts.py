@@ -5,8 +5,9 @@ import pytest
 
 from benchmarks.simulated import simulate
 from benchmarks.speed import epoch_seconds, model_alone
-from benchmarks.timing import timed_process
+from benchmarks.timing import scratch_home, timed_process
 from kgrec.errors import KgrecError
+from kgrec.home import home_dir
 
 
 def test_simulated_users_get_their_share_of_distinct_items_and_follow_their_tastes():
@@ -41,3 +42,11 @@ def test_part_of_an_epoch_is_scaled_up_without_its_setup():
 def test_a_model_is_timed_alone(capsys):
     model_alone("demo", "rcf:epochs=1,dim=8,visit_steps=5")
     assert "| 400 lists with reasons |" in capsys.readouterr().out
+
+
+def test_a_timed_command_meets_neither_the_users_home_nor_their_server(monkeypatch):
+    monkeypatch.setenv("NEO4J_URI", "bolt://theirs.invalid")
+    asking = "import os; print(os.environ['KGREC_HOME'], os.environ.get('NEO4J_URI'), sep='\\n')"
+    with scratch_home():
+        home, server = timed_process("-c", asking)[0].splitlines()
+    assert (home == str(home_dir()), server) == (False, "None")

@@ -37,7 +37,7 @@ def top_ten(ranker, items, ratings):
 
 def test_swapping_likes_and_dislikes_swaps_the_list(real_data):
     tables = without_sparse(movielens.load(real_data / "ml-latest-small"), 0, min_item=10)
-    ranker = Ranker(trained(tables, epochs=1, dim=8))
+    ranker = Ranker(trained(tables, epochs=1, dim=8, visit_steps=200, audience_rank=64))
     family, horror = ["1", "364", "588"], ["1407", "1982", "1347"]
     one, other = (
         top_ten(ranker, family + horror, [first] * 3 + [second] * 3)
