@@ -46,7 +46,7 @@ def reduced(values: Tensor, row: Tensor, how: str, rows: int | None = None) -> T
 
 
 def matches(wanted: Tensor, among: Tensor) -> tuple[Tensor, Tensor]:
-    """Those of `wanted` that are in the rising `among`, as their places in each. None is -1."""
+    """The natural numbers `wanted` that are in the rising `among`, as their places in each."""
     place = torch.searchsorted(among, wanted)
     found = (F.pad(among, (0, 1), value=-1).take(place) == wanted).nonzero()[:, 0]
     return found, place.take(found)

@@ -37,23 +37,27 @@ class Shortlist:
         link, item = self._targets.row, self._targets.column
         self._members = item[order_within(link, counts[item], descending=True)]
 
+    @torch.no_grad()
     def narrowed(self, histories: Histories, may: Tensor) -> Tensor:
         """The mask [H, N] of those that `may` be listed, less the unlikely.
 
         A row stays whole if there is no history to go by, or if filters have left out most items.
         """
-        is_open = torch.from_numpy(2 * np.count_nonzero(may.numpy(), 1) > may.shape[1])
-        is_open &= histories.lengths > 0
-        return may & (self._of(histories) | ~is_open[:, None]) if is_open.any() else may
+        stays_whole = (2 * _count(may) <= may.shape[1]) | (histories.lengths == 0)
+        if stays_whole.all():
+            return may
+        chosen = may & self._of(histories, may)
+        stays_whole |= _count(chosen) < POPULAR // 4  # as where the priors tie
+        return chosen | (may & stays_whole[:, None])
 
-    def _of(self, histories: Histories) -> Tensor:
+    def _of(self, histories: Histories, may: Tensor) -> Tensor:
         """[H, N], with each history's own items."""
         all_leads = [part.leads(histories) for part, _ in self._parts]
         prior, *others = (
             weight * leads.taste @ part.priors()
             for leads, (part, weight) in zip(all_leads, self._parts, strict=True)
         )
-        prior = sum(others, prior)
+        prior = sum(others, prior).masked_fill_(~may, -torch.inf)
         prior[histories.row, histories.item] = -torch.inf
         # A sample tells well enough where the popular ones end.
         sample = prior[:, :: (stride := 1 + prior.shape[1] // _SAMPLED_PRIORS)]
@@ -97,6 +101,10 @@ def _index(part: Retrievable, items: Tensor) -> faiss.Index:
     for some in items.split(_AT_ONCE):
         index.add(_padded(part.keys(some)))
     return index
+
+
+def _count(mask: Tensor) -> Tensor:
+    return torch.tensor([np.count_nonzero(row) for row in mask.numpy()])
 
 
 def _padded(vectors: Tensor) -> np.ndarray:

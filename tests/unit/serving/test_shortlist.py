@@ -75,6 +75,15 @@ def test_a_narrow_filter_or_an_empty_history_gets_the_exact_list(case, rankers):
         assert short == pytest.approx(exact, abs=1e-4)
 
 
+def test_a_filter_against_the_whole_shortlist_still_leaves_a_full_list(case, rankers):
+    history = replace(case[1], later=True).select(torch.arange(1))
+    everything = torch.ones(1, len(rankers[0].eligible), dtype=torch.bool)
+    others = ~rankers[1].scorer.shortlist(True).narrowed(history, everything)[0]
+    assert 2 * others.sum() > len(others)
+    twice = history.select(torch.zeros(2).long())
+    assert [len(each.items) for each in lists(rankers[1], twice, others)] == [10, 10]
+
+
 @pytest.mark.parametrize("case", ["visits"], indirect=True)
 def test_an_item_that_takes_off_joins_every_shortlist(case, rankers):
     model, histories = case[0].model.next_visit, replace(case[1], later=True)
