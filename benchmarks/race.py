@@ -54,7 +54,8 @@ def race(
     )
     for seed in range(seeds):
         given = (settings, bench.data, split.train, split.validation, seed, pick_device(device))
-        with patch.object(Rcf, "calibrate"):  # it comes after the last validation
+        # These two come after the last validation.
+        with patch.object(Rcf, "supplement"), patch.object(Rcf, "calibrate"):
             (_, fit), seconds = timed(train_model, "rcf", *given, until=goal)
         best, epochs = max(row[HEADLINE] for row in fit.curve), fit.curve[-1]["epoch"]
         rows[f"rcf, seed {seed}"] = {"seconds": seconds, "epochs": epochs, HEADLINE: best}
