@@ -51,8 +51,9 @@ def held_back(
             break
         factor, name = step
         steps[factor].append(name)
-        steering = steering.times(factor, *index.steered(name))
-        before, parts = parts, none.times(factor, *index.steered(name)).scale(parts, history)
+        steered = index.steered(name)
+        steering = steering.times(factor, *steered)
+        before, parts = parts, none.times(factor, *steered).scale(parts, history)
         change = parts.contribution - before.contribution
         pooled = pooled + sums(change, parts.paths.query, len(pool)).cpu()
         if (pooled > pooled[0]).sum() >= PUBLISHED_ITEMS:  # then no other item needs scoring

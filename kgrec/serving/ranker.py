@@ -65,11 +65,11 @@ class Ranker:
         self.run, self.model = run, run.model
         self.index = IdIndex(run.catalogue, run.model.catalogue, goal)
         self.eligible = ~self.index.mask(retired)
-        self.scorer = BlockScorer(run, self.index, self.eligible)
         self.filtering = Filtering(self.index, self.model.catalogue.year)
         witness = Witness(self.index, self.model.catalogue, run.likes, run.info.rating_scale)
         words = Wording(self.index.domain, wording)
         self.explainer = Explainer(self.model, self.index, witness, words, run.newcomers)
+        self.scorer = BlockScorer(run, self.index, self.eligible, self.explainer.typical)
         self.trend = TrendFollower(self.model.for_later, self.index, run.info, on_one_thread)
         self._asking = Batcher(self._answer)
 

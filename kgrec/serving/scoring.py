@@ -12,7 +12,6 @@ from kgrec.data.histories import Histories
 from kgrec.data.id_index import IdIndex
 from kgrec.data.ragged import batches_by_size
 from kgrec.evaluation.ranking import BLOCK_CELLS, block_scale, blocks, competing, history_blocks
-from kgrec.explain.attribution import typical_items
 from kgrec.models.given import Given
 from kgrec.request import Among
 from kgrec.training.run import Run
@@ -28,9 +27,10 @@ _CPU = torch.device("cpu")
 
 
 class BlockScorer:
-    def __init__(self, run: Run, index: IdIndex, eligible: Tensor) -> None:
+    def __init__(self, run: Run, index: IdIndex, eligible: Tensor, typical: Tensor) -> None:
+        """`typical` holds the items that reasons are compared with."""
         self._model, self._newcomers = run.model, run.newcomers
-        self._index, self._eligible = index, eligible
+        self._index, self._eligible, self._typical = index, eligible, typical
         self._shortlists: dict[bool, Shortlist] = {}
         self._asked = 0  # histories
 
@@ -146,7 +146,3 @@ class BlockScorer:
         if _GATHER_COST * len(items) > len(wanted):
             return block, None
         return self._model.narrowed(block, items), items
-
-    @cached_property
-    def _typical(self) -> Tensor:
-        return typical_items(self._model.counts)
